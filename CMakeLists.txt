@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(fusecl VERSION 0.1.0 DESCRIPTION "Fused neural network inference on OpenCL" LANGUAGES C CXX)
+
+option(FUSECL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FUSECL_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# -O3 compiles more slowly and gains nothing: the time is spent in the kernels.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${FUSECL_WARNINGS_AS_ERRORS}>:-Werror>)
+
+find_package(OpenCL REQUIRED)
+find_package(fmt REQUIRED)
+
+add_library(fusecl SHARED)
+add_library(fusecl::fusecl ALIAS fusecl)
+target_compile_features(fusecl PUBLIC cxx_std_20)
+target_compile_definitions(fusecl PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_include_directories(fusecl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fusecl PRIVATE OpenCL::OpenCL fmt::fmt)
+target_link_options(fusecl PRIVATE LINKER:--no-undefined)
+
+# Adds every source under the calling folder to the library.
+function(fusecl_add_sources)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  target_sources(fusecl PRIVATE ${sources})
+endfunction()
+
+add_subdirectory(utils)
+add_subdirectory(graph)
+
+if(FUSECL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,67 @@
+#include <fusecl/graph.h>
+
+#include "graph/api/append.h"
+#include "utils/shape.h"
+
+namespace fusecl {
+
+const TensorType& Value::type() const {
+  return (*graph().ir())[id_].type;
+}
+
+int64_t Value::dim(int axis) const {
+  return shape()[resolve_axis(axis, shape())];
+}
+
+Graph Value::graph() const {
+  if (!graph_) fail("an absent value was used as an operand");
+  return Graph(graph_);
+}
+
+Graph::Graph() : graph_(std::make_shared<ir::Graph>()) {}
+
+Value Graph::input(std::string name, Shape shape, DataType data_type, Quantization quantization) {
+  return {graph_, graph_->add(ir::Input{{data_type, std::move(shape), std::move(quantization)}}, {}, std::move(name))};
+}
+
+Value Graph::constant(Tensor tensor) {
+  return {graph_, graph_->add(ir::Constant{std::move(tensor)})};
+}
+
+Value Graph::scalar(double value, DataType data_type) {
+  return constant(Tensor::filled({data_type}, value));
+}
+
+void Graph::output(std::string name, const Value& value) {
+  if (value.graph().ir() != graph_) fail("the output '{}' belongs to another graph", name);
+  graph_->add_output(std::move(name), value.id());
+}
+
+void Graph::set_layer_name(std::string name) {
+  graph_->layer_name = std::move(name);
+}
+
+std::vector<Port> Graph::inputs() const {
+  std::vector<Port> ports;
+  for (const ir::NodeId id : graph_->inputs()) ports.push_back({(*graph_)[id].name, (*graph_)[id].type});
+  return ports;
+}
+
+std::vector<Port> Graph::outputs() const {
+  std::vector<Port> ports;
+  for (const ir::Output& output : graph_->outputs()) ports.push_back({output.name, (*graph_)[output.node].type});
+  return ports;
+}
+
+Value append(ir::Op op, const std::vector<Value>& operands) {
+  if (operands.empty()) fail("{}: it needs an operand", ir::name_of(op));
+  const std::shared_ptr<ir::Graph> graph = operands[0].graph().ir();
+  std::vector<ir::NodeId> ids;
+  for (const Value& operand : operands) {
+    if (operand.graph().ir() != graph) fail("{}: its operands belong to different graphs", ir::name_of(op));
+    ids.push_back(operand.id());
+  }
+  return {graph, graph->add(std::move(op), std::move(ids))};
+}
+
+}  // namespace fusecl

@@ -1,0 +1,99 @@
+#include "graph/ir.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace fusecl::ir {
+namespace {
+
+void check_result(const TensorType& type) {
+  static_cast<void>(type.size());  // Throws for a shape past the limits.
+  const Quantization& quantization = type.quantization;
+  if (quantization.zero_points.size() != quantization.scales.size()) fail("each scale needs one zero point");
+  if (quantization.empty()) return;
+  if (is_float(type.data_type)) fail("floats cannot be quantized");
+  if (!std::ranges::all_of(quantization.scales, [](float scale) { return std::isfinite(scale) && scale >= 0; })) {
+    fail("scales must be finite and not negative");
+  }
+  if (!quantization.per_axis()) return;
+  expect_axis(type, quantization.axis);
+  if (std::ssize(quantization.scales) != type.shape[quantization.axis]) {
+    fail("{} scales do not fit axis {} of {}", quantization.scales.size(), quantization.axis, to_string(type.shape));
+  }
+}
+
+/// The type of `op` on `operands`, which must all come before the node `position`.
+TensorType infer(const Graph& graph, NodeId position, const Op& op, const std::vector<NodeId>& operands) {
+  std::vector<TensorType> types;
+  for (const NodeId operand : operands) {
+    if (operand < 0 || operand >= position) fail("{}: an operand is not defined before its reader", name_of(op));
+    types.push_back(graph[operand].type);
+  }
+  const auto with_context = [&](const Error& error) {
+    std::string listed;
+    for (const TensorType& type : types) listed += (listed.empty() ? "" : ", ") + to_string(type);
+    return fmt::format("{}({}): {}", name_of(op), listed, error.what());
+  };
+  try {
+    TensorType type = std::visit([&](const auto& typed) { return typed.infer(types); }, op);
+    check_result(type);
+    return type;
+  } catch (const InvalidError& error) {
+    throw InvalidError(with_context(error));
+  } catch (const UnsupportedError& error) {
+    throw UnsupportedError(with_context(error));
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(const Op& op) {
+  return std::visit([](const auto& typed) { return typed.name(); }, op);
+}
+
+NodeId Graph::add(Op op, std::vector<NodeId> operands, std::string name) {
+  const NodeId id = size();
+  TensorType type = infer(*this, id, op, operands);
+  if (name.empty()) name = layer_name.empty() ? fmt::format("{}_{}", name_of(op), id) : layer_name;
+  if (std::holds_alternative<Input>(op)) inputs_.push_back(id);
+  nodes_.push_back({std::move(op), std::move(operands), std::move(type), std::move(name)});
+  return id;
+}
+
+void Graph::add_output(std::string name, NodeId node) {
+  outputs_.push_back({std::move(name), node});
+}
+
+std::vector<std::vector<NodeId>> Graph::readers() const {
+  std::vector<std::vector<NodeId>> readers(nodes_.size());
+  for (NodeId id = 0; id < size(); ++id) {
+    for (const NodeId operand : nodes_[id].operands) {
+      if (readers[operand].empty() || readers[operand].back() != id) readers[operand].push_back(id);
+    }
+  }
+  return readers;
+}
+
+std::vector<bool> Graph::output_mask() const {
+  std::vector<bool> mask(nodes_.size());
+  for (const Output& output : outputs_) mask[output.node] = true;
+  return mask;
+}
+
+void verify(const Graph& graph) {
+  if (graph.outputs().empty()) fail("the graph has no output");
+  for (const Output& output : graph.outputs()) {
+    if (output.node < 0 || output.node >= graph.size()) fail("the output '{}' is no node of the graph", output.name);
+  }
+  std::set<std::string_view> input_names;
+  for (const NodeId input : graph.inputs()) {
+    if (!input_names.insert(graph[input].name).second) fail("two inputs are named '{}'", graph[input].name);
+  }
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (infer(graph, id, node.op, node.operands) != node.type) fail("'{}' no longer has its inferred type", node.name);
+  }
+}
+
+}  // namespace fusecl::ir

@@ -1,0 +1,10 @@
+find_package(GTest REQUIRED)
+
+# One program holds every C++ test, so that they share a device and its built programs.
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+add_executable(fusecl_tests ${test_sources})
+target_include_directories(fusecl_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fusecl_tests PRIVATE fusecl fmt::fmt GTest::gmock GTest::gtest_main)
+# Test code is quicker to run unoptimised than to optimise.
+target_compile_options(fusecl_tests PRIVATE -O0)
+add_test(NAME fusecl_tests COMMAND fusecl_tests)

@@ -1,0 +1,64 @@
+// From a run-time `DataType` to a C++ type.
+#pragma once
+
+#include <fusecl/tensor.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace fusecl {
+
+/// Calls `function` with a zero of the C++ type that stores `type`.
+template <class Function>
+decltype(auto) with_element_type(DataType type, Function&& function) {
+  switch (type) {
+    case DataType::f16:
+      return function(Half{});
+    case DataType::i8:
+      return function(int8_t{});
+    case DataType::u8:
+      return function(uint8_t{});
+    case DataType::i32:
+      return function(int32_t{});
+    case DataType::i64:
+      return function(int64_t{});
+    case DataType::boolean:
+      return function(bool{});
+    case DataType::f32:
+      break;
+  }
+  return function(float{});
+}
+
+template <class T>
+double to_double(T value) {
+  if constexpr (std::is_same_v<T, Half>) {
+    return static_cast<float>(value);
+  } else {
+    return static_cast<double>(value);
+  }
+}
+
+/// Integer types truncate and saturate, and take NaN as 0.
+template <class T>
+T from_double(double value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return value != 0;
+  } else if constexpr (std::is_integral_v<T>) {
+    using Limits = std::numeric_limits<T>;
+    if (std::isnan(value)) return 0;
+    if (value >= static_cast<double>(Limits::max())) return Limits::max();
+    return static_cast<T>(std::max(value, static_cast<double>(Limits::min())));
+  } else {
+    return T(static_cast<float>(value));
+  }
+}
+
+/// The type in which sums of `type` are kept: f32 for floats, and at least i32 for integers.
+inline DataType accumulator_type(DataType type) {
+  if (is_float(type)) return DataType::f32;
+  return type == DataType::i64 ? DataType::i64 : DataType::i32;
+}
+
+}  // namespace fusecl

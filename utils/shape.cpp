@@ -1,0 +1,55 @@
+#include "utils/shape.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "utils/fail.h"
+
+namespace fusecl {
+
+int64_t element_count(std::span<const int64_t> shape) {
+  if (shape.size() > kMaxRank) {
+    fail<UnsupportedError>("a tensor has {} dimensions; the limit is {}", shape.size(), kMaxRank);
+  }
+  // Zeros are set aside so that every partial product of an empty tensor's shape is within the limit too.
+  int64_t count = 1;
+  bool empty = false;
+  for (const int64_t dimension : shape) {
+    if (dimension < 0) fail("the shape [{}] has a negative dimension", fmt::join(shape, ", "));
+    if (dimension > kMaxElements / count) {
+      fail<UnsupportedError>("the shape [{}] is past the limit of {} elements", fmt::join(shape, ", "), kMaxElements);
+    }
+    empty |= dimension == 0;
+    count *= std::max<int64_t>(dimension, 1);
+  }
+  return empty ? 0 : count;
+}
+
+int64_t element_count(const Shape& shape, int first, int last) {
+  return element_count(std::span(shape).subspan(first, last - first));
+}
+
+std::string to_string(const Shape& shape) {
+  return fmt::format("[{}]", fmt::join(shape, ", "));
+}
+
+std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
+  if (a.size() < b.size()) return broadcast_shapes(b, a);
+  Shape result = a;
+  const size_t skipped = a.size() - b.size();
+  for (size_t axis = 0; axis < b.size(); ++axis) {
+    int64_t& dimension = result[skipped + axis];
+    if (dimension == 1) dimension = b[axis];
+    if (b[axis] != dimension && b[axis] != 1) return std::nullopt;
+  }
+  return result;
+}
+
+int resolve_axis(int64_t axis, const Shape& shape) {
+  const int64_t rank = std::ssize(shape);
+  if (axis < -rank || axis >= rank) fail("axis {} is outside the shape {}", axis, to_string(shape));
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+}  // namespace fusecl
