@@ -1,0 +1,97 @@
+#include "utils/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "utils/fail.h"
+
+namespace fusecl {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::error_code last_error() {
+  return {errno, std::generic_category()};
+}
+
+/// An open file, or a negative number with the cause in `errno`.
+class Descriptor {
+ public:
+  Descriptor(const fs::path& path, int flags) : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+std::error_code write_all(const fs::path& path, int flags, std::span<const std::byte> bytes) {
+  const Descriptor file(path, O_WRONLY | flags);
+  if (file.number() < 0) return last_error();
+  while (!bytes.empty()) {
+    const ssize_t written = write(file.number(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return last_error();
+    if (written > 0) bytes = bytes.subspan(written);
+  }
+  return {};
+}
+
+std::error_code write_then_rename(const fs::path& path, std::span<const std::byte> bytes) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path, error);  // a link stays a link
+  if (error) return error;
+  std::random_device random;
+  const fs::path draft = target.parent_path() / fmt::format(".fusecl-{:08x}{:08x}", random(), random());
+  error = write_all(draft, O_CREAT | O_EXCL, bytes);
+  if (!error) fs::rename(draft, target, error);
+  if (error) unlink(draft.c_str());
+  return error;
+}
+
+}  // namespace
+
+MappedFile map_file(const fs::path& path) {
+  const auto refuse = [&](std::string_view cause) { fail("cannot read {}: {}", path.string(), cause); };
+  const Descriptor file(path, O_RDONLY | O_NONBLOCK);  // opening a pipe would otherwise wait for a writer
+  struct stat status = {};
+  if (file.number() < 0 || fstat(file.number(), &status) != 0) refuse(last_error().message());
+  if (S_ISDIR(status.st_mode)) refuse("it is a directory");
+  if (!S_ISREG(status.st_mode)) refuse("it is not a regular file");
+  if (status.st_size == 0) refuse("the file is empty");
+
+  const auto size = static_cast<size_t>(status.st_size);
+  void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.number(), 0);
+  if (address == MAP_FAILED) refuse(last_error().message());
+  return {{static_cast<const std::byte*>(address), size},
+          std::shared_ptr<void>(address, [size](void* mapping) { munmap(mapping, size); })};
+}
+
+void write_file(const fs::path& path, std::span<const std::byte> bytes) {
+  // A pipe or a device such as /dev/stdout must be written to, not replaced.
+  std::error_code error;
+  error = fs::is_other(path, error) ? write_all(path, 0, bytes) : write_then_rename(path, bytes);
+  if (error) fail("cannot write {}: {}", path.string(), error.message());
+}
+
+void write_file(const fs::path& path, std::string_view text) {
+  write_file(path, std::as_bytes(std::span(text)));
+}
+
+void create_folder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) fail("cannot create the folder {}: {}", path.string(), error.message());
+}
+
+}  // namespace fusecl
