@@ -4,6 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "graph/operator_error.h"
+
 namespace fusecl::ir {
 namespace {
 
@@ -30,20 +32,12 @@ TensorType infer(const Graph& graph, NodeId position, const Op& op, const std::v
     if (operand < 0 || operand >= position) fail("{}: an operand is not defined before its reader", name_of(op));
     types.push_back(graph[operand].type);
   }
-  const auto with_context = [&](const Error& error) {
-    std::string listed;
-    for (const TensorType& type : types) listed += (listed.empty() ? "" : ", ") + to_string(type);
-    return fmt::format("{}({}): {}", name_of(op), listed, error.what());
-  };
-  try {
+  const auto describe = [&] { return describe_call(name_of(op), types); };
+  return naming_errors(describe, [&] {
     TensorType type = std::visit([&](const auto& typed) { return typed.infer(types); }, op);
     check_result(type);
     return type;
-  } catch (const InvalidError& error) {
-    throw InvalidError(with_context(error));
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError(with_context(error));
-  }
+  });
 }
 
 }  // namespace
@@ -52,11 +46,19 @@ std::string_view name_of(const Op& op) {
   return std::visit([](const auto& typed) { return typed.name(); }, op);
 }
 
+std::string describe_call(std::string_view name, Operands operands) {
+  std::string listed;
+  for (const TensorType& type : operands) listed += (listed.empty() ? "" : ", ") + to_string(type);
+  return fmt::format("{}({})", name, listed);
+}
+
 NodeId Graph::add(Op op, std::vector<NodeId> operands, std::string name) {
   const NodeId id = size();
   TensorType type = infer(*this, id, op, operands);
   if (name.empty()) name = layer_name.empty() ? fmt::format("{}_{}", name_of(op), id) : layer_name;
   if (std::holds_alternative<Input>(op)) inputs_.push_back(id);
+  is_static_.push_back(!std::holds_alternative<Input>(op) &&
+                       std::ranges::all_of(operands, [&](NodeId operand) { return is_static(operand); }));
   nodes_.push_back({std::move(op), std::move(operands), std::move(type), std::move(name)});
   return id;
 }

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <string>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -19,6 +20,8 @@ using Op = std::variant<Input, Constant, Elementwise, Cast, Reshape, Transpose, 
                         MatMul, Conv, Pool, Resample, Reduce, Softmax>;
 
 std::string_view name_of(const Op& op);
+/// As in "add(f32[2, 3], f32[3])".
+std::string describe_call(std::string_view name, Operands operands);
 
 /// A node's place in its graph, which also stands for its result.
 using NodeId = int;
@@ -61,15 +64,20 @@ class Graph {
   const std::vector<NodeId>& inputs() const { return inputs_; }
   const std::vector<Output>& outputs() const { return outputs_; }
 
+  /// Whether the node depends on constants alone.
+  bool is_static(NodeId id) const { return is_static_[id]; }
   /// For each node, the nodes that read it: in order, and once each.
   std::vector<std::vector<NodeId>> readers() const;
   /// For each node, whether it is an output of the graph.
   std::vector<bool> output_mask() const;
 
   std::string layer_name;
+  /// The values that `constant_value` has worked out, from which its later calls start.
+  std::unordered_map<NodeId, Tensor> evaluated;
 
  private:
   std::deque<Node> nodes_;
+  std::vector<bool> is_static_;
   std::vector<NodeId> inputs_;
   std::vector<Output> outputs_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "utils/fail.h"
 
@@ -50,6 +51,29 @@ int resolve_axis(int64_t axis, const Shape& shape) {
   const int64_t rank = std::ssize(shape);
   if (axis < -rank || axis >= rank) fail("axis {} is outside the shape {}", axis, to_string(shape));
   return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+std::vector<int> all_axes(int rank) {
+  std::vector<int> axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+std::vector<int> inverse_order(const std::vector<int>& order) {
+  std::vector<int> inverse(order.size());
+  for (int axis = 0; axis < std::ssize(order); ++axis) inverse[order[axis]] = axis;
+  return inverse;
+}
+
+Shape with_rank(Shape shape, int rank) {
+  if (rank > std::ssize(shape)) shape.insert(shape.begin(), rank - shape.size(), 1);
+  return shape;
+}
+
+Shape along_axis(int64_t size, int axis, int rank) {
+  Shape shape(rank, 1);
+  shape[axis] = size;
+  return shape;
 }
 
 }  // namespace fusecl

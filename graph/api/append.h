@@ -4,6 +4,7 @@
 #include <fusecl/graph.h>
 
 #include "graph/ir.h"
+#include "graph/operator_error.h"
 
 namespace fusecl {
 
@@ -13,5 +14,20 @@ Value append(ir::Op op, const std::vector<Value>& operands);
 inline Value append(ir::ScalarOp op, const std::vector<Value>& operands) {
   return append(ir::Elementwise{op}, operands);
 }
+
+/// `ir::describe_call` on those of `operands` that are present.
+std::string describe_call(std::string_view name, const std::vector<Value>& operands);
+
+/// Runs the `body` of the API operator `name`, whose errors then name it and its operands.
+template <class Body>
+auto compose(std::string_view name, const std::vector<Value>& operands, const Body& body) {
+  return naming_errors([&] { return describe_call(name, operands); }, body);
+}
+
+/// Throws unless `x` holds floats.
+void expect_float(const Value& x);
+
+/// The stored values of `x` in the data type of `type`, under its quantization.
+Value cast_like(const Value& x, const TensorType& type);
 
 }  // namespace fusecl

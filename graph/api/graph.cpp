@@ -1,6 +1,8 @@
 #include <fusecl/graph.h>
+#include <fusecl/ops.h>
 
 #include "graph/api/append.h"
+#include "graph/reference/reference.h"
 #include "utils/shape.h"
 
 namespace fusecl {
@@ -62,6 +64,29 @@ Value append(ir::Op op, const std::vector<Value>& operands) {
     ids.push_back(operand.id());
   }
   return {graph, graph->add(std::move(op), std::move(ids))};
+}
+
+std::string describe_call(std::string_view name, const std::vector<Value>& operands) {
+  std::vector<TensorType> types;
+  for (const Value& operand : operands) {
+    if (operand) types.push_back(operand.type());
+  }
+  return ir::describe_call(name, types);
+}
+
+void expect_float(const Value& x) {
+  if (!is_float(x.data_type())) fail("it takes floats");
+}
+
+Value cast_like(const Value& x, const TensorType& type) {
+  if (x.data_type() == type.data_type && x.type().quantization == type.quantization) return x;
+  return append(ir::Cast{type.data_type, type.quantization}, {x});
+}
+
+std::optional<Tensor> constant_value(const Value& x) {
+  ir::Graph& graph = *x.graph().ir();
+  if (!graph.is_static(x.id())) return std::nullopt;
+  return graph.evaluated[x.id()] = reference::evaluate(graph, {x.id()}, graph.evaluated)[0];
 }
 
 }  // namespace fusecl

@@ -69,6 +69,7 @@ struct Elementwise {
 
   std::string_view name() const;
   TensorType infer(Operands operands) const;
+  bool operator==(const Elementwise&) const = default;
 };
 
 /// Converts stored values and labels them with `quantization`. Floats become integers by truncating and
@@ -79,6 +80,7 @@ struct Cast {
 
   static std::string_view name() { return "cast"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Cast&) const = default;
 };
 
 }  // namespace fusecl::ir

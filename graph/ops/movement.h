@@ -12,6 +12,7 @@ struct Reshape {
 
   static std::string_view name() { return "reshape"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Reshape&) const = default;
 };
 
 /// Axis `i` of the result is axis `order[i]` of the operand.
@@ -20,6 +21,7 @@ struct Transpose {
 
   static std::string_view name() { return "transpose"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Transpose&) const = default;
 };
 
 /// Along each axis, `shape` elements from `begin` on, `step` apart. A step may be negative.
@@ -30,6 +32,7 @@ struct Slice {
 
   static std::string_view name() { return "slice"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Slice&) const = default;
 };
 
 struct Broadcast {
@@ -37,6 +40,7 @@ struct Broadcast {
 
   static std::string_view name() { return "broadcast"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Broadcast&) const = default;
 };
 
 /// Surrounds the operand with the stored value `fill`.
@@ -47,6 +51,7 @@ struct Pad {
 
   static std::string_view name() { return "pad"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Pad&) const = default;
 };
 
 /// Joins operands of one type and quantization.
@@ -55,6 +60,7 @@ struct Concat {
 
   static std::string_view name() { return "concat"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Concat&) const = default;
 };
 
 /// Operands: data, then i32 or i64 indices, whose shape replaces `axis`. A negative index counts from the back,
@@ -64,6 +70,7 @@ struct Gather {
 
   static std::string_view name() { return "gather"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Gather&) const = default;
 };
 
 }  // namespace fusecl::ir

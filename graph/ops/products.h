@@ -14,6 +14,8 @@ namespace fusecl::ir {
 struct ZeroPoints {
   int32_t lhs = 0;
   int32_t rhs = 0;
+
+  bool operator==(const ZeroPoints&) const = default;
 };
 
 /// [..., M, K] x [..., K, N] -> [..., M, N]. The leading axes broadcast.
@@ -22,6 +24,7 @@ struct MatMul {
 
   static std::string_view name() { return "matmul"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const MatMul&) const = default;
 };
 
 /// How a window slides along one spatial axis.
@@ -49,6 +52,7 @@ struct Conv {
 
   static std::string_view name() { return "conv"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Conv&) const = default;
 };
 
 /// The maximum or the sum of each window's cells in bounds. A sum has the operand's `accumulator_type`; an average
@@ -60,6 +64,7 @@ struct Pool {
 
   std::string_view name() const { return kind == Kind::max ? "max_pool" : "sum_pool"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Pool&) const = default;
 };
 
 /// Separable resampling, which is every kind of resize:
@@ -72,6 +77,7 @@ struct Pool {
 struct Resample {
   static std::string_view name() { return "resample"; }
   static TensorType infer(Operands operands);
+  bool operator==(const Resample&) const = default;
 };
 
 }  // namespace fusecl::ir

@@ -15,6 +15,7 @@ struct Reduce {
 
   std::string_view name() const;
   TensorType infer(Operands operands) const;
+  bool operator==(const Reduce&) const = default;
 };
 
 /// softmax(beta * x) along `axis`, or its logarithm.
@@ -25,6 +26,7 @@ struct Softmax {
 
   std::string_view name() const { return log ? "log_softmax" : "softmax"; }
   TensorType infer(Operands operands) const;
+  bool operator==(const Softmax&) const = default;
 };
 
 }  // namespace fusecl::ir

@@ -2,7 +2,8 @@
 //
 // Each appends nodes to the graph of its operands and infers the result's shape. A mistake throws `InvalidError`
 // at once, naming the operator and the shapes. Pictures are channels-last. A negative axis counts from the back.
-// Element-wise operators broadcast as NumPy's do, and take operands of one type.
+// Element-wise operators broadcast as NumPy's do, and take operands of one type. They work on stored values:
+// arithmetic on the real numbers that quantized tensors stand for is in quantized.h.
 #pragma once
 
 #include <fusecl/graph.h>
@@ -12,7 +13,13 @@
 
 namespace fusecl {
 
+/// The elements of `x`, if it depends on constants alone.
+std::optional<Tensor> constant_value(const Value& x);
+
 // Products ------------------------------------------------------------------------------------------------------------
+//
+// Floats may be multiplied with quantized 8-bit weights, which stay 8-bit. Two 8-bit operands give the exact i32 sum
+// with their zero points taken off and no scale applied, and take an i32 bias.
 
 /// [..., M, K] x [..., K, N] -> [..., M, N]; the leading axes broadcast.
 Value matmul(const Value& lhs, const Value& rhs);
@@ -43,6 +50,24 @@ Value conv2d(const Value& x, const Value& weights, const Value& bias = {}, const
 /// Filters each channel on its own, with `weights` [1, height, width, channels * multiplier].
 Value depthwise_conv2d(const Value& x, const Value& weights, const Value& bias = {}, const ConvOptions& options = {});
 
+/// Each list has one entry for each spatial axis, or none for the default.
+struct ConvTransposeOptions {
+  Shape stride{};
+  Shape dilation{};
+  /// `same` crops to size * stride cells, or to `output_size`, with the odd cell taken from the end.
+  Padding padding = Padding::valid;
+  Shape pad_before{};  ///< cells cropped from the result
+  Shape pad_after{};
+  Shape output_padding{};  ///< cells added at the result's end
+  Shape output_size{};     ///< sets the result's end, in place of `pad_after` and `output_padding`
+  int64_t groups = 1;
+};
+
+/// Each cell of `x` adds its product with the window to the result, `stride` cells on from its neighbour.
+/// The operands are laid out as for `conv`.
+Value conv_transpose(const Value& x, const Value& weights, const Value& bias = {},
+                     const ConvTransposeOptions& options = {});
+
 // Pooling and resizing ------------------------------------------------------------------------------------------------
 
 /// Each list has one entry for each spatial axis; all but `window` may be empty for the default of 1 or 0.
@@ -63,14 +88,29 @@ Value average_pool(const Value& x, const PoolOptions& options);
 /// Where an output cell lies in the input.
 enum class ResizeCoordinates : uint8_t { half_pixel, align_corners, asymmetric };
 
+/// Resizes [batch, height, width, channels] floats.
 Value resize_bilinear(const Value& x, int64_t height, int64_t width,
                       ResizeCoordinates coordinates = ResizeCoordinates::half_pixel);
+/// Takes the nearest cell, with ties upwards; `asymmetric` takes the cell at or before the position. Any type.
+Value resize_nearest(const Value& x, int64_t height, int64_t width,
+                     ResizeCoordinates coordinates = ResizeCoordinates::half_pixel);
 
 // Normalisation and reductions ----------------------------------------------------------------------------------------
 
 /// (x - mean) / sqrt(variance + epsilon) * scale + offset, each with one value for each channel.
 Value batch_norm(const Value& x, const Value& mean, const Value& variance, const Value& scale, const Value& offset,
                  float epsilon = 1e-5F);
+
+struct NormOptions {
+  int axis = -1;  ///< the statistics cover this axis and all after it
+  float epsilon = 1e-5F;
+};
+
+/// (x - mean) / sqrt(variance + epsilon) * scale + offset, with the statistics of `x` itself, computed in f32.
+/// `scale` and `offset` broadcast, and may be absent.
+Value layer_norm(const Value& x, const Value& scale = {}, const Value& offset = {}, const NormOptions& options = {});
+/// x / sqrt(mean(x * x) + epsilon) * scale.
+Value rms_norm(const Value& x, const Value& scale = {}, const NormOptions& options = {});
 
 struct SoftmaxOptions {
   int axis = -1;
@@ -85,12 +125,13 @@ struct ReduceOptions {
   bool keep_dims = false;
 };
 
+/// Sums are kept in f32 or in 32 bits or more. The sum and the product of 8-bit integers are i32.
 Value reduce_sum(const Value& x, const ReduceOptions& options);
 Value reduce_mean(const Value& x, const ReduceOptions& options);
 Value reduce_product(const Value& x, const ReduceOptions& options);
 Value reduce_max(const Value& x, const ReduceOptions& options);
 Value reduce_min(const Value& x, const ReduceOptions& options);
-/// The i32 index of the first largest or smallest element along `axis`.
+/// The i32 index of the first largest or smallest element along `axis`. Among NaNs it is the last index.
 Value arg_max(const Value& x, int axis, bool keep_dims = false);
 Value arg_min(const Value& x, int axis, bool keep_dims = false);
 
@@ -183,6 +224,10 @@ Value slice(const Value& x, int axis, int64_t begin, int64_t end, int64_t step =
 Value broadcast_to(const Value& x, Shape shape);
 /// Repeats `x` along each axis.
 Value tile(const Value& x, const Shape& repeats);
+/// [batch, height, width, block * block * channels] -> [batch, height * block, width * block, channels].
+Value depth_to_space(const Value& x, int64_t block);
+/// The inverse of `depth_to_space`.
+Value space_to_depth(const Value& x, int64_t block);
 
 enum class PadMode : uint8_t {
   constant,

@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <numeric>
+
+#include "graph/reference/indexing.h"
+#include "graph/reference/numbers.h"
+#include "graph/reference/operators.h"
+#include "utils/shape.h"
+
+namespace fusecl::reference {
+namespace {
+
+/// One side of a product. Doubles hold sums of 8-bit products exactly.
+std::vector<double> factors(const Tensor& tensor, int32_t zero_point) {
+  std::vector<double> values = widen<double>(tensor);
+  for (double& value : values) value -= zero_point;
+  return values;
+}
+
+double dot(const double* a, const double* b, int64_t length) {
+  return std::transform_reduce(a, a + length, b, 0.0);
+}
+
+Tensor store_sums(const std::vector<double>& sums, const TensorType& type) {
+  return is_float(type.data_type) ? narrow(sums, type) : narrow(std::vector<int64_t>(sums.begin(), sums.end()), type);
+}
+
+/// Calls `visit(pixel, tap, source)` for every cell in bounds of every window. `pixel` and `source` count the
+/// pixels of the result and of the picture, and `tap` the cells of the window.
+template <class Visit>
+void for_each_window_cell(const Shape& picture, const Shape& result, const ir::Window& window, const Visit& visit) {
+  Shape taps;
+  for (const ir::WindowAxis& along : window) taps.push_back(along.size);
+  int64_t pixel = 0;
+  for_each_index(Shape(result.begin(), result.end() - 1), [&](const Shape& place) {
+    int64_t tap = 0;
+    for_each_index(taps, [&](const Shape& cell) {
+      int64_t source = place[0];
+      bool inside = true;
+      for (size_t axis = 0; inside && axis < window.size(); ++axis) {
+        const ir::WindowAxis& along = window[axis];
+        const int64_t position = place[axis + 1] * along.stride + cell[axis] * along.dilation - along.pad_before;
+        inside = position >= 0 && position < picture[axis + 1];
+        source = source * picture[axis + 1] + position;
+      }
+      if (inside) visit(pixel, tap, source);
+      ++tap;
+    });
+    ++pixel;
+  });
+}
+
+}  // namespace
+
+Tensor compute(const ir::MatMul& op, Tensors operands, const TensorType& type) {
+  const int64_t rows = type.shape[type.rank() - 2];
+  const int64_t columns = type.shape.back();
+  const int64_t depth = operands[0].shape().back();
+  // With the right side transposed, both sides of each dot product are contiguous.
+  ir::Transpose swap{all_axes(operands[1].type().rank())};
+  std::iter_swap(swap.order.end() - 1, swap.order.end() - 2);
+  const Tensor transposed = compute(swap, operands.subspan(1), swap.infer({&operands[1].type(), 1}));
+  const std::vector<double> lhs = factors(operands[0], op.zero_points.lhs);
+  const std::vector<double> rhs = factors(transposed, op.zero_points.rhs);
+
+  const Shape lhs_strides = strides_of(operands[0].shape(), type.shape.size());
+  const Shape rhs_strides = strides_of(transposed.shape(), type.shape.size());
+  std::vector<double> sums;
+  sums.reserve(type.size());
+  for_each_index(Shape(type.shape.begin(), type.shape.end() - 2), [&](const Shape& item) {
+    const double* left = lhs.data() + offset_of(item, lhs_strides);
+    const double* right = rhs.data() + offset_of(item, rhs_strides);
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < columns; ++column) {
+        sums.push_back(dot(left + row * depth, right + column * depth, depth));
+      }
+    }
+  });
+  return store_sums(sums, type);
+}
+
+Tensor compute(const ir::Conv& op, Tensors operands, const TensorType& type) {
+  const std::vector<double> picture = factors(operands[0], op.zero_points.lhs);
+  const std::vector<double> weights = factors(operands[1], op.zero_points.rhs);
+  const int64_t channels = operands[0].shape().back();
+  const int64_t outputs = type.shape.back();
+  const int64_t depth = channels / op.groups;
+  const int64_t outputs_in_group = outputs / op.groups;
+  const int64_t taps = element_count(operands[1].shape(), 1, type.rank() - 1);
+  std::vector<double> sums(type.size());
+  for_each_window_cell(operands[0].shape(), type.shape, op.window, [&](int64_t pixel, int64_t tap, int64_t source) {
+    for (int64_t group = 0; group < op.groups; ++group) {
+      const double* inputs = picture.data() + source * channels + group * depth;
+      for (int64_t output = group * outputs_in_group; output < (group + 1) * outputs_in_group; ++output) {
+        sums[pixel * outputs + output] += dot(inputs, weights.data() + (output * taps + tap) * depth, depth);
+      }
+    }
+  });
+  return store_sums(sums, type);
+}
+
+Tensor compute(const ir::Pool& op, Tensors operands, const TensorType& type) {
+  const ir::ScalarOp combine = op.kind == ir::Pool::Kind::max ? ir::ScalarOp::maximum : ir::ScalarOp::add;
+  const int64_t channels = type.shape.back();
+  return with_wide_type(type.data_type, [&]<class Wide>(Wide) {
+    const std::vector<Wide> picture = widen<Wide>(operands[0]);
+    std::vector<Wide> results(type.size(), identity_of<Wide>(combine, type.data_type));
+    for_each_window_cell(operands[0].shape(), type.shape, op.window, [&](int64_t pixel, int64_t, int64_t source) {
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        Wide& result = results[pixel * channels + channel];
+        result = apply(combine, result, picture[source * channels + channel]);
+      }
+    });
+    return narrow(results, type);
+  });
+}
+
+Tensor compute(const ir::Resample& /*op*/, Tensors operands, const TensorType& type) {
+  const Shape& shape = operands[0].shape();
+  const std::span<const int32_t> rows = operands[1].data<int32_t>();
+  const std::span<const int32_t> columns = operands[3].data<int32_t>();
+  const int64_t row_taps = operands[1].shape()[1];
+  const int64_t column_taps = operands[3].shape()[1];
+  return with_wide_type(type.data_type, [&]<class Wide>(Wide) {
+    const auto times = [](Wide a, Wide b) { return apply(ir::ScalarOp::multiply, a, b); };
+    const std::vector<Wide> picture = widen<Wide>(operands[0]);
+    const std::vector<Wide> row_weights = widen<Wide>(operands[2]);
+    const std::vector<Wide> column_weights = widen<Wide>(operands[4]);
+    std::vector<Wide> sums;
+    sums.reserve(type.size());
+    for_each_index(type.shape, [&](const Shape& index) {
+      Wide sum = 0;
+      for (int64_t i = index[1] * row_taps; i < (index[1] + 1) * row_taps; ++i) {
+        for (int64_t j = index[2] * column_taps; j < (index[2] + 1) * column_taps; ++j) {
+          const int64_t row = std::clamp<int64_t>(rows[i], 0, shape[1] - 1);
+          const int64_t column = std::clamp<int64_t>(columns[j], 0, shape[2] - 1);
+          const Wide cell = picture[((index[0] * shape[1] + row) * shape[2] + column) * shape[3] + index[3]];
+          sum = apply(ir::ScalarOp::add, sum, times(times(row_weights[i], column_weights[j]), cell));
+        }
+      }
+      sums.push_back(sum);
+    });
+    return narrow(sums, type);
+  });
+}
+
+}  // namespace fusecl::reference
