@@ -1,0 +1,63 @@
+#include <algorithm>
+
+#include "graph/mutators/mutators.h"
+#include "graph/mutators/rewrite.h"
+#include "graph/reference/reference.h"
+
+namespace fusecl::ir {
+namespace {
+
+/// Below this many elements, a copy on the host costs nothing worth saving.
+constexpr int64_t kLargeWeights = 4096;
+
+/// For each node, whether it is a view of large constant weights that nothing else reads.
+std::vector<bool> find_weight_views(const Graph& graph, const std::vector<int>& uses) {
+  std::vector<int> uses_as_weights(graph.size());
+  std::vector<bool> is_weight_view(graph.size());
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    const Node& node = graph[id];
+    if (uses[id] == 0) continue;
+    is_weight_view[id] = graph.is_static(id) && node.is<Reshape, Transpose, Slice, Broadcast, Pad>() &&
+                         node.type.size() >= kLargeWeights && uses_as_weights[id] == uses[id];
+    if (is_weight_view[id]) ++uses_as_weights[node.operands[0]];
+    if (!graph.is_static(id) && node.is<MatMul, Conv>()) ++uses_as_weights[node.operands[1]];
+  }
+  return is_weight_view;
+}
+
+}  // namespace
+
+Graph remove_empty_tensors(const Graph& graph) {
+  return rewrite(graph, [](Rewriter& result, const Node& node) -> Replacement {
+    if (node.type.size() == 0) return result.add(Constant{Tensor(node.type)});
+    std::vector<NodeId> filled = node.operands;
+    if (std::erase_if(filled, [&](NodeId id) { return result[id].type.size() == 0; }) == 0) return std::nullopt;
+    if (node.is<Concat>()) return result.add(node.op, filled);
+    // A sum of no terms, or padding around nothing: the other operands' values do not matter.
+    std::vector<Tensor> zeros;
+    for (const NodeId operand : node.operands) zeros.emplace_back(result[operand].type);
+    return result.add(Constant{reference::evaluate(node, zeros)});
+  });
+}
+
+Graph fold_constants(const Graph& graph) {
+  const std::vector<int> uses = count_uses(graph);
+  const std::vector<bool> is_weight_view = find_weight_views(graph, uses);
+  const auto folds = [&](NodeId id) { return graph.is_static(id) && !is_weight_view[id]; };
+  std::vector<NodeId> wanted;
+  for (const Output& output : graph.outputs()) wanted.push_back(output.node);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (uses[id] > 0 && !folds(id)) wanted.insert(wanted.end(), graph[id].operands.begin(), graph[id].operands.end());
+  }
+  std::erase_if(wanted, std::not_fn(folds));
+
+  const std::vector<Tensor> tensors = reference::evaluate(graph, wanted);
+  std::vector<const Tensor*> values(graph.size());
+  for (size_t index = 0; index < wanted.size(); ++index) values[wanted[index]] = &tensors[index];
+  return rewrite(graph, [&](Rewriter& result, const Node& /*node*/) -> Replacement {
+    const Tensor* value = values[result.source_id()];
+    return value ? Replacement(result.add(Constant{*value})) : std::nullopt;
+  });
+}
+
+}  // namespace fusecl::ir

@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "graph/mutators/mutators.h"
+#include "graph/mutators/rewrite.h"
+#include "utils/shape.h"
+
+namespace fusecl::ir {
+namespace {
+
+/// Whether `node` passes on its operand `slot`, given that it has that operand's type.
+bool passes_on(const Rewriter& graph, const Node& node, size_t slot) {
+  const auto other_is = [&](double value) { return graph.uniform_value(node.operands[1 - slot]) == value; };
+  if (node.is(ScalarOp::add)) return other_is(0);
+  if (node.is(ScalarOp::multiply)) return other_is(1);
+  if (node.is(ScalarOp::subtract)) return slot == 0 && other_is(0);
+  if (node.is(ScalarOp::divide) || node.is(ScalarOp::pow)) return slot == 0 && other_is(1);
+  if (node.is(ScalarOp::logical_and)) return other_is(1);
+  if (node.is(ScalarOp::select)) return slot > 0 && graph.uniform_value(node.operands[0]) == (slot == 1 ? 1 : 0);
+  if (const auto* slice = node.as<Slice>())
+    return std::ranges::all_of(slice->step, [](int64_t step) { return step > 0; });
+  return node.is<Cast, Broadcast, Pad, Concat, Reduce>();
+}
+
+Slice chained(const Slice& first, Slice second) {
+  for (size_t axis = 0; axis < second.begin.size(); ++axis) {
+    second.begin[axis] = first.begin[axis] + second.begin[axis] * first.step[axis];
+    second.step[axis] = second.shape[axis] == 1 ? 1 : second.step[axis] * first.step[axis];
+  }
+  return second;
+}
+
+/// Element-wise operators broadcast by themselves, so they can read past a `Broadcast` that their shape does not need.
+Replacement read_past_broadcasts(Rewriter& graph, const Node& node) {
+  std::vector<NodeId> operands = node.operands;
+  Shape shape;
+  for (NodeId& operand : operands) {
+    if (graph[operand].is<Broadcast>()) operand = graph[operand].operands[0];
+    shape = broadcast_shapes(shape, graph.shape(operand)).value_or(shape);
+  }
+  if (operands == node.operands) return std::nullopt;
+  const NodeId narrow = graph.add(node.op, operands);
+  return shape == node.type.shape ? narrow : graph.add(Broadcast{node.type.shape}, {narrow});
+}
+
+Replacement remove_identity(Rewriter& graph, const Node& node) {
+  for (size_t slot = 0; slot < node.operands.size(); ++slot) {
+    if (graph[node.operands[slot]].type == node.type && passes_on(graph, node, slot)) return node.operands[slot];
+  }
+  if (const auto* reshape = node.as<Reshape>()) return graph.reshape(node.operands[0], reshape->shape);
+  if (const auto* transpose = node.as<Transpose>()) return graph.transpose(node.operands[0], transpose->order);
+  if (node.is<Slice>() && graph[node.operands[0]].is<Slice>()) {
+    const Node& first = graph[node.operands[0]];
+    return graph.add(chained(*first.as<Slice>(), *node.as<Slice>()), first.operands);
+  }
+  return node.is<Elementwise, Cast>() && !node.type.quantization.per_axis() ? read_past_broadcasts(graph, node)
+                                                                            : std::nullopt;
+}
+
+bool moves_no_element(const Transpose& transpose, const Shape& source) {
+  std::vector<int> order = transpose.order;
+  std::erase_if(order, [&](int axis) { return source[axis] == 1; });
+  return std::ranges::is_sorted(order);
+}
+
+bool covers_whole_picture(const Window& window, const Shape& picture) {
+  for (size_t axis = 0; axis < window.size(); ++axis) {
+    const WindowAxis& along = window[axis];
+    if (along.size != picture[axis + 1] || along.pad_before + along.pad_after > 0) return false;
+  }
+  return true;
+}
+
+Replacement power_as_products(Rewriter& graph, const Node& node) {
+  const NodeId base = node.operands[0];
+  const std::optional<double> exponent = graph.uniform_value(node.operands[1]);
+  if (graph.shape(base) != node.type.shape || (exponent != 2 && exponent != 3)) return std::nullopt;
+  const NodeId square = graph.add(ScalarOp::multiply, {base, base});
+  return exponent == 2 ? square : graph.add(ScalarOp::multiply, {square, base});
+}
+
+/// One constant index selects a slice, which is addressing.
+Replacement gather_as_slice(Rewriter& graph, const Node& node) {
+  const Tensor* indices = graph.constant(node.operands[1]);
+  if (!indices || indices->size() != 1) return std::nullopt;
+  const int axis = node.as<Gather>()->axis;
+  const Shape& source = graph.shape(node.operands[0]);
+  const auto size = static_cast<double>(source[axis]);
+  Slice slice{Shape(source.size()), Shape(source.size(), 1), source};
+  slice.begin[axis] = static_cast<int64_t>(std::clamp(indices->at(0) + (indices->at(0) < 0 ? size : 0), 0.0, size - 1));
+  slice.shape[axis] = 1;
+  return graph.reshape(graph.add(slice, {node.operands[0]}), node.type.shape);
+}
+
+Replacement cheaper_kind(Rewriter& graph, const Node& node) {
+  if (node.is(ScalarOp::pow)) return power_as_products(graph, node);
+  if (node.is<Gather>()) return gather_as_slice(graph, node);
+  const auto* transpose = node.as<Transpose>();
+  if (transpose && !node.type.quantization.per_axis() && moves_no_element(*transpose, graph.shape(node.operands[0]))) {
+    return graph.reshape(node.operands[0], node.type.shape);
+  }
+  const auto* pool = node.as<Pool>();
+  if (pool && covers_whole_picture(pool->window, graph.shape(node.operands[0]))) {
+    const Reduce::Kind kind = pool->kind == Pool::Kind::max ? Reduce::Kind::max : Reduce::Kind::sum;
+    return graph.add(Reduce{kind, 1, static_cast<int>(pool->window.size())}, node.operands);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Graph remove_identities(const Graph& graph) {
+  return rewrite(graph, remove_identity);
+}
+
+Graph reduce_strength(const Graph& graph) {
+  return rewrite(graph, cheaper_kind);
+}
+
+}  // namespace fusecl::ir
