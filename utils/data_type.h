@@ -55,6 +55,13 @@ T from_double(double value) {
   }
 }
 
+/// What a tensor of `type`, with at most one scale, stores for a real number. `from_double` then saturates it.
+inline double nearest_stored_value(double real, const TensorType& type) {
+  if (is_float(type.data_type)) return real;
+  if (type.quantization.empty()) return std::round(real);
+  return std::round(real / type.quantization.scales.front()) + type.quantization.zero_points.at(0);
+}
+
 /// The type in which sums of `type` are kept: f32 for floats, and at least i32 for integers.
 inline DataType accumulator_type(DataType type) {
   if (is_float(type)) return DataType::f32;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fusecl/graph.h>
+#include <fusecl/picture.h>
 
 #include <filesystem>
 #include <map>
@@ -21,12 +22,6 @@ struct GraphOptions {
   std::optional<int64_t> batch{};
   /// Whole shapes, by input name. An open dimension that nothing sets is 1.
   std::map<std::string, Shape> shapes{};
-};
-
-/// pixel -> (pixel - mean) / deviation, on the 0-255 scale, with one value or one for each channel.
-struct Normalization {
-  std::vector<float> mean{0};
-  std::vector<float> deviation{1};
 };
 
 /// A parsed model file. Copies share it, and so do the graphs made from it.

@@ -1,0 +1,34 @@
+// The checked view of a picture that reading, resizing and drawing share.
+#pragma once
+
+#include <fusecl/picture.h>
+
+#include "utils/fail.h"
+
+namespace fusecl {
+
+inline constexpr int kPictureChannels = 3;
+
+struct PictureSize {
+  int64_t height = 0;
+  int64_t width = 0;
+
+  bool operator==(const PictureSize&) const = default;
+  /// Where a pixel's red stands among the picture's elements.
+  int64_t offset(int64_t row, int64_t column) const { return (row * width + column) * kPictureChannels; }
+};
+
+/// Throws unless `picture` is u8[height, width, 3] with at least one pixel.
+inline PictureSize picture_size(const Tensor& picture) {
+  const Shape& shape = picture.shape();
+  if (picture.data_type() != DataType::u8 || shape.size() != 3 || shape[2] != kPictureChannels || picture.size() == 0) {
+    fail("a picture is u8[height, width, 3], not {}", to_string(picture.type()));
+  }
+  return {shape[0], shape[1]};
+}
+
+inline Tensor black_picture(PictureSize size) {
+  return Tensor({DataType::u8, {size.height, size.width, kPictureChannels}});
+}
+
+}  // namespace fusecl
