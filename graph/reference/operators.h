@@ -27,5 +27,6 @@ Tensor compute(const ir::Resample& op, Tensors operands, const TensorType& type)
 
 Tensor compute(const ir::Reduce& op, Tensors operands, const TensorType& type);
 Tensor compute(const ir::Softmax& op, Tensors operands, const TensorType& type);
+Tensor compute(const ir::TopK& op, Tensors operands, const TensorType& type);
 
 }  // namespace fusecl::reference

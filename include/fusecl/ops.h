@@ -135,6 +135,19 @@ Value reduce_min(const Value& x, const ReduceOptions& options);
 Value arg_max(const Value& x, int axis, bool keep_dims = false);
 Value arg_min(const Value& x, int axis, bool keep_dims = false);
 
+/// The i32 indices of the `count` largest floats along the last axis, largest first and the earlier of equals first.
+/// NaN and -infinity are never picked; -1 fills the places that remain.
+Value top_k(const Value& x, int64_t count);
+
+struct SuppressionOptions {
+  int64_t count = 100;      ///< the most boxes to keep from each list
+  float lowest_score = 0;   ///< a box with a lower score is dropped
+  float max_overlap = 0.5;  ///< so is one whose intersection over union with a kept box is above this
+};
+
+/// `top_k` of `scores` [batch, lists, N] among `boxes` [batch, N, (top, left, bottom, right)] that do not overlap.
+Value non_max_suppression(const Value& scores, const Value& boxes, const SuppressionOptions& options = {});
+
 // Element-wise --------------------------------------------------------------------------------------------------------
 
 /// An operand that may also be a plain number, which takes the type of the other operand.
