@@ -9,6 +9,7 @@
 #include <fusecl/npy.h>
 #include <fusecl/ops.h>
 #include <fusecl/picture.h>
+#include <fusecl/quantized.h>
 #include <fusecl/session.h>
 #include <fusecl/tensor.h>
 #include <fusecl/validate.h>
