@@ -35,6 +35,7 @@ endfunction()
 
 add_subdirectory(utils)
 add_subdirectory(graph)
+add_subdirectory(frontends)
 
 if(FUSECL_BUILD_TESTS)
   enable_testing()

@@ -4,6 +4,7 @@
 
 #include "utils/fail.h"
 #include "utils/file.h"
+#include "utils/labels.h"
 #include "utils/text.h"
 
 namespace fusecl {
@@ -13,20 +14,6 @@ using Names = std::vector<std::string>;
 
 /// Bounds what a stray index can make the list allocate.
 constexpr int64_t kMaxIndex = 1 << 20;
-
-/// The trimmed lines, up to the last that is not blank.
-Names read_lines(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.find('\0') != std::string_view::npos) fail("it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  Names lines;
-  for (const std::string_view line : split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n')) {
-    lines.emplace_back(trim(line));
-  }
-  while (!lines.empty() && lines.back().empty()) lines.pop_back();
-  if (lines.empty()) fail("it holds no names");
-  return lines;
-}
 
 /// The names by index, if every line starts with an index and these rise from 0.
 std::optional<Names> by_index(const Names& lines) {
@@ -48,7 +35,7 @@ bool is_background(std::string_view name) {
 }
 
 Names parse_labels(std::string_view text, std::optional<size_t> class_count) {
-  Names lines = read_lines(text);
+  Names lines = label_lines(text);
   Names names = lines;
   std::erase(names, "");
   if (const std::optional<Names> indexed = by_index(names)) lines = names = *indexed;
@@ -71,6 +58,19 @@ Names parse_labels(std::string_view text, std::optional<size_t> class_count) {
 }
 
 }  // namespace
+
+Names label_lines(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.find('\0') != std::string_view::npos) fail("it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  Names lines;
+  for (const std::string_view line : split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n')) {
+    lines.emplace_back(trim(line));
+  }
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  if (lines.empty()) fail("it holds no names");
+  return lines;
+}
 
 std::vector<std::string> load_labels(const std::filesystem::path& path, std::optional<size_t> class_count) {
   const MappedFile file = map_file(path);

@@ -1,0 +1,3 @@
+target_sources(fusecl PRIVATE model.cpp)
+
+add_subdirectory(tflite)

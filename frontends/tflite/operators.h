@@ -1,0 +1,33 @@
+// The table of operators. Each file under operators/ holds the rows of one topic.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "frontends/tflite/operation.h"
+
+namespace fusecl::tflite {
+
+using Translator = Results (*)(const Operation&);
+
+struct OperatorRow {
+  std::string_view name;  ///< as `File::operator_name` gives it
+  Translator translate;
+};
+
+using OperatorRows = std::vector<OperatorRow>;
+
+OperatorRows detection_operators();
+OperatorRows elementwise_operators();
+OperatorRows indexing_operators();
+OperatorRows picture_operators();
+OperatorRows product_operators();
+OperatorRows recurrent_operators();
+OperatorRows reduction_operators();
+OperatorRows shape_operators();
+
+/// `gather` where `x` and `indices` share their first `batch_axes` axes, and each item has indices of its own.
+/// Indices are clamped.
+Value gather_in_batches(const Value& x, const Value& indices, int axis, int batch_axes);
+
+}  // namespace fusecl::tflite

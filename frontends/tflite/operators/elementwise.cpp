@@ -1,0 +1,157 @@
+// Arithmetic, comparisons, activations and conversions.
+#include "frontends/tflite/operators.h"
+
+namespace fusecl::tflite {
+namespace {
+
+using schema::Activation;
+
+/// On 8 bits, a function of one operand is a table of its 256 results.
+Value apply(const Operation& op, const std::function<Value(const Value&)>& function) {
+  return op.is_quantized() ? quantized::tabulate(op.input(0), function, op.quantized_output()) : function(op.input(0));
+}
+
+template <Value (*function)(const Value&)>
+Results unary(const Operation& op) {
+  return apply(op, function);
+}
+
+template <Value (*function)(const Operand&, const Operand&)>
+Results binary(const Operation& op) {
+  return function(op.real(0), op.real(1));
+}
+
+/// An operator with a fused activation and integer arithmetic of its own.
+template <class Options, Value (*on_reals)(const Operand&, const Operand&),
+          Value (*on_8_bits)(const Value&, const Value&, const quantized::Output&)>
+Results arithmetic(const Operation& op) {
+  const Activation activation = op.options<Options>().activation();
+  if (op.is_quantized()) return on_8_bits(op.input(0), op.input(1), op.quantized_output(activation));
+  return activate(on_reals(op.input(0), op.input(1)), activation);
+}
+
+template <Activation activation>
+Results clamped(const Operation& op) {
+  if (op.is_quantized()) return quantized::quantize(op.input(0), op.quantized_output(activation));
+  return activate(op.input(0), activation);
+}
+
+Results divide(const Operation& op) {
+  return activate(op.real(0) / op.real(1), op.options<schema::DivOptions>().activation());
+}
+
+Results add_n(const Operation& op) {
+  Value sum = op.real(0);
+  for (size_t index = 1; index < op.input_count(); ++index) sum = sum + op.real(index);
+  return sum;
+}
+
+Results power(const Operation& op) {
+  const Value base = op.real(0);
+  if (!is_float(base.data_type())) fail<UnsupportedError>("powers of integers are not supported");
+  return pow(base, op.real(1));
+}
+
+Value floor_modulo(const Operand& a, const Operand& b) {
+  return a - floor_divide(a, b) * b;
+}
+
+Value squared_difference(const Operand& a, const Operand& b) {
+  return square(a - b);
+}
+
+Value sign(const Value& x) {
+  return cast(greater(x, 0), x.data_type()) - cast(less(x, 0), x.data_type());
+}
+
+Results leaky_relu(const Operation& op) {
+  return apply(op, [&](const Value& x) { return prelu(x, op.options<schema::LeakyReluOptions>().alpha()); });
+}
+
+Results gelu_of_either_form(const Operation& op) {
+  return apply(op, op.options<schema::GeluOptions>().approximate() ? gelu_tanh : gelu);
+}
+
+Results select_broadcast(const Operation& op) {
+  return select(op.input(0), op.input_like_output(1), op.input_like_output(2));
+}
+
+/// The older SELECT takes a condition of rank 1 along the first axis, where broadcasting would take the last.
+Results select_rows(const Operation& op) {
+  Shape shape = op.input(0).shape();
+  if (shape.size() == 1 && op.input(1).rank() > 1) shape.resize(op.input(1).rank(), 1);
+  return select(reshape(op.input(0), shape), op.input_like_output(1), op.input_like_output(2));
+}
+
+Results convert(const Operation& op) {
+  return cast(op.input(0), op.output_type().data_type);
+}
+
+Results dequantize(const Operation& op) {
+  return is_float(op.input(0).data_type()) ? convert(op) : quantized::dequantize(op.input(0));
+}
+
+}  // namespace
+
+OperatorRows elementwise_operators() {
+  return {
+      {"ADD", arithmetic<schema::AddOptions, (operator+), quantized::add>},
+      {"SUB", arithmetic<schema::SubOptions, (operator-), quantized::subtract>},
+      {"MUL", arithmetic<schema::MulOptions, (operator*), quantized::multiply>},
+      {"DIV", divide},
+      {"ADD_N", add_n},
+      {"POW", power},
+      {"FLOOR_DIV", binary<floor_divide>},
+      {"FLOOR_MOD", binary<floor_modulo>},
+      {"MAXIMUM", binary<maximum>},
+      {"MINIMUM", binary<minimum>},
+      {"PRELU", binary<prelu>},
+      {"SQUARED_DIFFERENCE", binary<squared_difference>},
+
+      {"ABS", unary<abs>},
+      {"CEIL", unary<ceil>},
+      {"COS", unary<cos>},
+      {"EXP", unary<exp>},
+      {"FLOOR", unary<floor>},
+      {"LOG", unary<log>},
+      {"NEG", unary<(operator-)>},
+      {"ROUND", unary<round>},
+      {"RSQRT", unary<rsqrt>},
+      {"SIGN", unary<sign>},
+      {"SIN", unary<sin>},
+      {"SQRT", unary<sqrt>},
+      {"SQUARE", unary<square>},
+
+      {"ELU", [](const Operation& op) -> Results { return apply(op, [](const Value& x) { return elu(x); }); }},
+      {"GELU", gelu_of_either_form},
+      {"HARD_SWISH", unary<hard_swish>},
+      {"LEAKY_RELU", leaky_relu},
+      {"LOGISTIC", unary<sigmoid>},
+      {"RELU", clamped<Activation::RELU>},
+      {"RELU6", clamped<Activation::RELU6>},
+      {"RELU_N1_TO_1", clamped<Activation::RELU_N1_TO_1>},
+      {"RELU_0_TO_1", [](const Operation& op) -> Results { return clamp(op.real(0), 0, 1); }},
+      {"TANH", unary<tanh>},
+
+      {"EQUAL", binary<equal>},
+      {"NOT_EQUAL", binary<not_equal>},
+      {"LESS", binary<less>},
+      {"LESS_EQUAL", binary<less_equal>},
+      {"GREATER", binary<greater>},
+      {"GREATER_EQUAL", binary<greater_equal>},
+      {"LOGICAL_NOT", unary<logical_not>},
+      {"LOGICAL_AND", [](const Operation& op) -> Results { return logical_and(op.input(0), op.input(1)); }},
+      {"LOGICAL_OR", [](const Operation& op) -> Results { return logical_or(op.input(0), op.input(1)); }},
+      {"SELECT", select_rows},
+      {"SELECT_V2", select_broadcast},
+
+      {"CAST", convert},
+      {"QUANTIZE",
+       [](const Operation& op) -> Results { return quantized::quantize(op.input(0), op.quantized_output()); }},
+      {"DEQUANTIZE", dequantize},
+      // Constants are made dense as they are read.
+      {"DENSIFY", [](const Operation& op) -> Results { return op.input(0); }},
+  };
+}
+
+}  // namespace fusecl::tflite

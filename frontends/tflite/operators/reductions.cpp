@@ -1,0 +1,100 @@
+// Operators that work along whole axes.
+#include "frontends/tflite/operators.h"
+#include "utils/shape.h"
+
+namespace fusecl::tflite {
+namespace {
+
+using Reduction = Value (*)(const Value&, const ReduceOptions&);
+
+ReduceOptions reduce_options(const Operation& op) {
+  return {.axes = op.axes(1, op.input(0)), .keep_dims = op.options<schema::ReducerOptions>().keep_dims()};
+}
+
+template <Reduction on_reals, Value (*on_8_bits)(const Value&, const ReduceOptions&, const quantized::Output&)>
+Results summing(const Operation& op) {
+  if (op.is_quantized()) return on_8_bits(op.input(0), reduce_options(op), op.quantized_output());
+  return cast(on_reals(op.input(0), reduce_options(op)), op.output_type().data_type);
+}
+
+template <Reduction reduction>
+Results extreme(const Operation& op) {
+  return reduction(op.input_like_output(0), reduce_options(op));
+}
+
+template <Reduction reduction>
+Results logical(const Operation& op) {
+  return cast(reduction(cast(op.input(0), DataType::u8), reduce_options(op)), DataType::boolean);
+}
+
+template <Value (*find)(const Value&, int, bool)>
+Results position(const Operation& op) {
+  const Value x = op.input(0).data_type() == DataType::boolean ? cast(op.input(0), DataType::u8) : op.input(0);
+  return cast(find(x, resolve_axis(op.integer(1), x.shape()), false), op.output_type().data_type);
+}
+
+Results softmax_with_beta(const Operation& op) {
+  const SoftmaxOptions options{.beta = op.options<schema::SoftmaxOptions>().beta()};
+  return op.is_quantized() ? quantized::softmax(op.input(0), options, op.quantized_output())
+                           : softmax(op.real(0), options);
+}
+
+Results l2_normalization(const Operation& op) {
+  constexpr double kSmallestNorm = 1e-6;
+  const Value x = op.real(0);
+  const Value norm = sqrt(reduce_sum(square(x), {.axes = {-1}, .keep_dims = true}));
+  return activate(x / maximum(norm, kSmallestNorm), op.options<schema::L2NormOptions>().activation());
+}
+
+/// `x` moved by `distance` places along `axis`, with zeros following it.
+Value shifted(const Value& x, int axis, int64_t distance) {
+  PadOptions padding{.before = Shape(x.rank()), .after = Shape(x.rank())};
+  (distance > 0 ? padding.before : padding.after)[axis] = std::abs(distance);
+  return slice(pad(x, padding), axis, padding.after[axis], padding.after[axis] + x.dim(axis));
+}
+
+/// Each round doubles the number of elements that a sum covers.
+Results cumulative_sum(const Operation& op) {
+  const auto& options = op.options<schema::CumsumOptions>();
+  Value sum = op.real(0);
+  const int axis = resolve_axis(op.integer(1), sum.shape());
+  const int64_t direction = options.reverse() ? -1 : 1;
+  if (options.exclusive()) sum = shifted(sum, axis, direction);
+  for (int64_t covered = 1; covered < sum.dim(axis); covered *= 2) sum = sum + shifted(sum, axis, direction * covered);
+  return sum;
+}
+
+/// The sum over neighbouring channels is a pooling window that slides along them.
+Results local_response_normalization(const Operation& op) {
+  const auto& options = op.options<schema::LocalResponseNormOptions>();
+  const Value x = op.real(0);
+  const int64_t radius = std::min<int64_t>(options.radius(), x.dim(-1));
+  const int64_t window = 2 * radius + 1;
+  const Value squares =
+      pad(reshape(square(x), {-1, x.dim(-1), 1}), {.before = {0, radius, 0}, .after = {0, radius, 0}});
+  const Value means = reshape(average_pool(squares, {.window = {window}}), x.shape());
+  return x * pow(means * (options.alpha() * static_cast<double>(window)) + options.bias(), -options.beta());
+}
+
+}  // namespace
+
+OperatorRows reduction_operators() {
+  return {
+      {"MEAN", summing<reduce_mean, quantized::reduce_mean>},
+      {"SUM", summing<reduce_sum, quantized::reduce_sum>},
+      {"REDUCE_PROD", [](const Operation& op) -> Results { return reduce_product(op.real(0), reduce_options(op)); }},
+      {"REDUCE_MAX", extreme<reduce_max>},
+      {"REDUCE_MIN", extreme<reduce_min>},
+      {"REDUCE_ANY", logical<reduce_max>},
+      {"REDUCE_ALL", logical<reduce_min>},
+      {"ARG_MAX", position<arg_max>},
+      {"ARG_MIN", position<arg_min>},
+      {"CUMSUM", cumulative_sum},
+      {"SOFTMAX", softmax_with_beta},
+      {"LOG_SOFTMAX", [](const Operation& op) -> Results { return log_softmax(op.real(0)); }},
+      {"L2_NORMALIZATION", l2_normalization},
+      {"LOCAL_RESPONSE_NORMALIZATION", local_response_normalization},
+  };
+}
+
+}  // namespace fusecl::tflite
