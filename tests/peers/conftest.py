@@ -1,0 +1,50 @@
+"""What the comparisons with peers share: the program under test, and the folder of public models."""
+
+import itertools
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+
+
+class Program:
+    """The fusecl command line. Arrays among the arguments are passed as .npy files."""
+
+    def __init__(self, folder):
+        self._path = Path(os.environ.get("FUSECL_PROGRAM", REPOSITORY / "build" / "fusecl")).resolve()
+        self._scratch = (folder / f"scratch_{number}" for number in itertools.count())
+
+    def __call__(self, *arguments, status=0):
+        """Returns the finished process, which must have exited with `status`."""
+        words = [self._saved(argument) if isinstance(argument, np.ndarray) else argument for argument in arguments]
+        process = subprocess.run([self._path, *map(str, words)], capture_output=True, text=True, timeout=600)
+        assert process.returncode == status, process.stdout + process.stderr
+        return process
+
+    def run(self, model, *arguments):
+        """The model's outputs, in its own order."""
+        folder = next(self._scratch)
+        self("run", model, *arguments, "--output", folder)
+        return [np.load(folder / f"output_{index}.npy") for index in range(len(list(folder.iterdir())))]
+
+    def _saved(self, array):
+        path = next(self._scratch).with_suffix(".npy")
+        np.save(path, array)
+        return path
+
+
+@pytest.fixture
+def fusecl(tmp_path):
+    return Program(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with models/, images/ and labels/."""
+    if not os.environ.get("FUSECL_TEST_DATA"):
+        pytest.skip("FUSECL_TEST_DATA is not set")
+    return Path(os.environ["FUSECL_TEST_DATA"])
