@@ -66,6 +66,25 @@ struct Reader {
   static int at_end(void* user) { return static_cast<int>(static_cast<Reader*>(user)->rest.empty()); }
 };
 
+/// stb assumes, without looking, that a PNM file's levels go up to 255 and that all of them are there.
+void check_pnm(std::string_view file, int64_t level_count) {
+  const auto take_while = [&](const auto& condition) {
+    const std::string_view taken = file.substr(0, std::ranges::find_if_not(file, condition) - file.begin());
+    file.remove_prefix(taken.size());
+    return taken;
+  };
+  // The header is the signature, the width, the height and the highest level, with comments from '#' on.
+  std::string_view highest;
+  for (int fields = 0; fields < 4 && !file.empty();) {
+    take_while([](char letter) { return letter <= ' '; });
+    const bool comment = file.starts_with('#');
+    highest = take_while([&](char letter) { return comment ? letter != '\n' : letter > ' '; });
+    fields += comment ? 0 : 1;
+  }
+  if (std::ssize(file) <= level_count) fail("the picture is cut off");
+  if (highest != "255") fail<UnsupportedError>("PNM levels must go from 0 to 255; save the picture as PNG");
+}
+
 /// Red, green, blue and alpha, as the file stores them.
 struct Decoded {
   PictureSize size;
@@ -84,16 +103,15 @@ Decoded decode(std::string_view file) {
     fail<UnsupportedError>("its {} x {} pixels are past the limit of {}", width, std::abs(int64_t{height}),
                            kMaxPicturePixels);
   }
+  if (file.starts_with('P')) check_pnm(file, int64_t{width} * height * channels);
 
   Reader reader{file};
   const stbi_io_callbacks callbacks{Reader::read, Reader::skip, Reader::at_end};
   uint8_t* pixels = stbi_load_from_callbacks(&callbacks, &reader, &width, &height, &channels, STBI_rgb_alpha);
   Decoded decoded{{height, width}, {pixels, stbi_image_free}};
-  if (reader.ran_out) fail("the picture is cut off");
-  if (pixels == nullptr) {
-    const char* reason = stbi_failure_reason();
-    fail("the picture is damaged or of a rare kind ({})", reason != nullptr ? reason : "unknown");
-  }
+  const std::string_view reason = pixels == nullptr && stbi_failure_reason() != nullptr ? stbi_failure_reason() : "";
+  if (reader.ran_out || reason == "outofdata") fail("the picture is cut off");
+  if (pixels == nullptr) fail("the picture is damaged or of a rare kind ({})", reason);
   if (width <= 0 || height <= 0) fail("the picture has no pixels");
   return decoded;
 }

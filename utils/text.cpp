@@ -42,7 +42,7 @@ std::optional<int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
-std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment) {
+std::string format_table(const Table& rows, std::string_view alignment) {
   std::vector<size_t> widths(alignment.size());
   for (const auto& row : rows) {
     for (size_t column = 0; column < row.size(); ++column) {

@@ -22,7 +22,10 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// The decimal integer that the whole of `text` spells, if it does.
 std::optional<int64_t> parse_integer(std::string_view text);
 
-/// Rows of printable cells as aligned lines. `alignment` has a '<' or a '>' for each column.
-std::string format_table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment);
+/// Rows of cells.
+using Table = std::vector<std::vector<std::string>>;
+
+/// The cells, made printable, as aligned lines. `alignment` has a '<' or a '>' for each column.
+std::string format_table(const Table& rows, std::string_view alignment);
 
 }  // namespace fusecl

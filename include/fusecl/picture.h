@@ -14,9 +14,9 @@ namespace fusecl {
 /// The most pixels that a picture may have, about 134 million.
 inline constexpr int64_t kMaxPicturePixels = int64_t{1} << 27;
 
-/// Reads a PNG, JPEG, BMP, GIF (its first frame) or binary PNM file as a viewer shows it: turned upright by its EXIF
-/// orientation, with white behind what is transparent. Throws `InvalidError` for a missing or damaged file or another
-/// format, and `UnsupportedError` past `kMaxPicturePixels`.
+/// Reads a PNG, JPEG, BMP, GIF (its first frame) or 8-bit binary PNM file as a viewer shows it: turned upright by its
+/// EXIF orientation, with white behind what is transparent. Throws `InvalidError` for a missing or damaged file or
+/// another format, and `UnsupportedError` past `kMaxPicturePixels`.
 Tensor load_picture(const std::filesystem::path& path);
 
 /// Writes a picture as PNG, whole or not at all. Throws `InvalidError` if the file cannot be written.

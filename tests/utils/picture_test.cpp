@@ -41,6 +41,14 @@ TEST(Picture, RefusesTooManyPixelsBeforeDecoding) {
   EXPECT_THROW(load_picture(ScratchFolder().write("P5 20000 20000 255 x")), UnsupportedError);
 }
 
+TEST(Picture, ReadsOnlyThePnmFilesThatItCanReadRightly) {
+  const ScratchFolder folder;
+  EXPECT_EQ(load_picture(folder.write("P5\n# made by 1 tool\n2 1\n255\n A")).at(3), 'A');
+  EXPECT_THROW(load_picture(folder.write("P5 2 1 255 A")), InvalidError);
+  EXPECT_THROW(load_picture(folder.write("P5 1 1 65535 AB")), UnsupportedError);
+  EXPECT_THROW(load_picture(folder.write("P5 1 1 100 A")), UnsupportedError);
+}
+
 TEST(Picture, FillsChannelsFirstOrLastAndEveryItem) {
   const Tensor picture = colour_row({10, 20, 30, 40, 50, 60});
   const PictureOptions options{.normalization = Normalization{{0, 10, 20}, {10}}};
