@@ -1,0 +1,127 @@
+// fusecl inspect
+#include "frontends/cli/kernel_summary.h"
+#include "frontends/cli/target.h"
+#include "frontends/cli/workload.h"
+#include "utils/file.h"
+#include "utils/text.h"
+
+namespace fusecl::cli {
+namespace {
+
+std::string size_text(size_t bytes) {
+  const double kibibytes = static_cast<double>(bytes) / 1024;
+  return kibibytes < 10240 ? fmt::format("{:.1f} KiB", kibibytes) : fmt::format("{:.1f} MiB", kibibytes / 1024);
+}
+
+std::string to_text(const Inspection& inspection, const Graph& graph, const Device& device) {
+  Table ports;
+  for (const Port& port : graph.inputs()) ports.push_back({"input", to_string(port.type), port.name});
+  for (const Port& port : graph.outputs()) ports.push_back({"output", to_string(port.type), port.name});
+
+  Table kernels{{"kernel", "kind", "result", "operators", "layers"}};
+  Table reasons{{"kernel", "why it fused no further"}};
+  for (const KernelSummary& kernel : inspection.kernels) {
+    const std::string index = std::to_string(kernels.size() - 1);
+    kernels.push_back({index, kernel.kind, to_string(kernel.result), operators_of(kernel), layers_of(kernel)});
+    if (!kernel.stop_reason.empty()) reasons.push_back({index, kernel.stop_reason});
+  }
+
+  const Table totals{
+      {"device", device.info().name},
+      {"nodes", std::to_string(inspection.nodes)},
+      {"kernels", std::to_string(inspection.kernels.size())},
+      {"launches", std::to_string(inspection.launches)},
+      {"arena", fmt::format("{} (lower bound {}, without reuse {})", size_text(inspection.arena_bytes),
+                            size_text(inspection.arena_lower_bound_bytes), size_text(inspection.arena_no_reuse_bytes))},
+      {"constants", size_text(inspection.constant_bytes)}};
+  return format_table(ports, "<<<") + '\n' + format_table(kernels, "><<<<") + '\n' +
+         (reasons.size() > 1 ? format_table(reasons, "><") + '\n' : "") + format_table(totals, "<<");
+}
+
+Json::Members to_json(const Inspection& inspection, const Graph& graph, const Device& device) {
+  const auto list_ports = [](const std::vector<Port>& ports) {
+    std::vector<Json> list;
+    list.reserve(ports.size());
+    for (const auto& [name, type] : ports) {
+      list.push_back(
+          Json::object({{"name", name}, {"type", std::string(to_string(type.data_type))}, {"shape", type.shape}}));
+    }
+    return list;
+  };
+  std::vector<Json> groups;
+  for (const KernelSummary& kernel : inspection.kernels) groups.push_back(Json::object(cli::to_json(kernel)));
+  return {{"nodes", inspection.nodes},
+          {"kernels", inspection.kernels.size()},
+          {"launches", inspection.launches},
+          {"arena_bytes", inspection.arena_bytes},
+          {"arena_lower_bound_bytes", inspection.arena_lower_bound_bytes},
+          {"arena_no_reuse_bytes", inspection.arena_no_reuse_bytes},
+          {"constant_bytes", inspection.constant_bytes},
+          {"device", device.info().name},
+          {"inputs", list_ports(graph.inputs())},
+          {"outputs", list_ports(graph.outputs())},
+          {"groups", groups}};
+}
+
+/// `text` as it stands between Graphviz's quotes, where backslashes and entities have meanings.
+std::string dot_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    if (letter == '"' || letter == '\\') escaped += '\\';
+    escaped += letter;
+    if (letter == '&') escaped += "amp;";
+  }
+  return escaped;
+}
+
+std::string to_dot(const Inspection& inspection) {
+  std::string dot =
+      "digraph kernels {\n  node [shape=box, style=rounded, fontname=Helvetica, fontsize=11];\n"
+      "  edge [fontname=Helvetica, fontsize=9];\n";
+  for (size_t index = 0; index < inspection.kernels.size(); ++index) {
+    const KernelSummary& kernel = inspection.kernels[index];
+    dot +=
+        fmt::format("  k{0} [label=\"{0}: {1}\\n{2}\\n{3}\", tooltip=\"{4}\"];\n", index, kernel.kind,
+                    dot_escaped(operators_of(kernel)), dot_escaped(layers_of(kernel)), dot_escaped(kernel.stop_reason));
+    for (const size_t producer : kernel.producers) {
+      dot += fmt::format("  k{} -> k{} [label=\" {}\"];\n", producer, index,
+                         to_string(inspection.kernels.at(producer).result));
+    }
+  }
+  return dot + "}\n";
+}
+
+class Inspect : public Command {
+ public:
+  void declare(Flags& flags) override {
+    model_.declare(flags);
+    flags.add_text({"--dot", "FILE", "Write the fused graph for Graphviz"}, dot_file_);
+    flags.add_text({"--source", "DIR", "Write the generated OpenCL C there, as program.cl"}, source_folder_);
+    target_.declare(flags);
+  }
+
+  Report execute() override {
+    const Model model = model_.load();
+    const Graph graph = model.graph(model_.graph_options(model));
+    const Device device = target_.device();
+    const Inspection inspection = inspect(graph, device, target_.options());
+    if (!dot_file_.empty()) write_file(dot_file_, to_dot(inspection));
+    if (!source_folder_.empty()) {
+      create_folder(source_folder_);
+      write_file(source_folder_ + "/program.cl", inspection.source);
+    }
+    return {to_text(inspection, graph, device), to_json(inspection, graph, device)};
+  }
+
+ private:
+  ModelFlags model_;
+  TargetFlags target_;
+  std::string dot_file_;
+  std::string source_folder_;
+};
+
+const Registration kRegistration("inspect", "Show what was fused, why the rest was not, and the memory plan",
+                                 std::make_unique<Inspect>());
+
+}  // namespace
+}  // namespace fusecl::cli
