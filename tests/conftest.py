@@ -1,4 +1,4 @@
-"""What the comparisons with peers share: the program under test, and the folder of public models."""
+"""What the tests of the command line and the comparisons with peers share: the program, and the public models."""
 
 import itertools
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-REPOSITORY = Path(__file__).resolve().parents[2]
+REPOSITORY = Path(__file__).resolve().parents[1]
 
 
 class Program:
