@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(fusecl VERSION 0.1.0 DESCRIPTION "Fused neural network inference on OpenCL" LANGUAGES C CXX)
 
 option(FUSECL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FUSECL_BUILD_CLI "Build the fusecl program" ${PROJECT_IS_TOP_LEVEL})
 option(FUSECL_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -41,3 +42,9 @@ if(FUSECL_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(FUSECL_BUILD_CLI AND EXISTS ${PROJECT_SOURCE_DIR}/framework/CMakeLists.txt)
+  add_subdirectory(frontends/cli)
+endif()
+
+include(cmake/install.cmake)

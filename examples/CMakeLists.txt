@@ -1,0 +1,21 @@
+# A project of its own, as an application's would be. From the repository's root, after a build:
+#
+#   cmake --install build --prefix build/installed
+#   cmake -S examples -B build/examples -DCMAKE_PREFIX_PATH="$PWD/build/installed"
+#   cmake --build build/examples && ctest --test-dir build/examples --verbose
+cmake_minimum_required(VERSION 3.22)
+project(fusecl_examples LANGUAGES CXX)
+
+find_package(fusecl 0.1 REQUIRED)
+
+foreach(example build_network classify_picture validate_fusion)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE fusecl::fusecl)
+endforeach()
+
+enable_testing()
+set(demo ${PROJECT_SOURCE_DIR}/demo)
+add_test(NAME build_network COMMAND build_network)
+add_test(NAME classify_picture COMMAND classify_picture ${demo}/fashion.tflite ${demo}/pictures/sneaker.png)
+add_test(NAME validate_fusion COMMAND validate_fusion)
+set_tests_properties(classify_picture PROPERTIES PASS_REGULAR_EXPRESSION "^sneaker")
