@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# What scripts/demo, scripts/test and .ci/run share: the Debian packages, and the build. Source it.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+BUILD_PACKAGES=(
+  g++ cmake ninja-build pkg-config
+  ocl-icd-opencl-dev opencl-clhpp-headers
+  libfmt-dev libcli11-dev nlohmann-json3-dev libstb-dev libexif-dev
+  libflatbuffers-dev flatbuffers-compiler flatbuffers-compiler-dev libzip-dev
+)
+TEST_PACKAGES=(libgtest-dev libgmock-dev python3-pytest python3-numpy python3-pil)
+
+heading() {
+  printf '\n== %s\n' "$*"
+}
+
+# Installs those of the given packages that are missing, with sudo only if some are and this is not root.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed. The equivalents of these are needed: $*" >&2
+    return
+  fi
+  local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  heading "Installing ${missing[*]}"
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "That needs root, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      exit 1
+    fi
+    as_root=(sudo "${as_root[@]}")
+  fi
+  # A broken source that has nothing to do with these packages need not stop the install.
+  "${as_root[@]}" apt-get update -qq || true
+  "${as_root[@]}" apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Builds into build/. The arguments go to CMake.
+build() {
+  heading "Building"
+  CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S . -B build --log-level=WARNING "$@"
+  cmake --build build --parallel "$(nproc)"
+}
+
+# The OpenCL loader finds a driver only through a file that names it, which containers and board images often lack.
+point_out_unregistered_drivers() {
+  local vendors=${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} vendor pattern library
+  for vendor in 'nvidia libnvidia-opencl\.so' 'mali lib(GLES_)?mali[^/]*\.so'; do
+    read -r vendor pattern <<<"$vendor"
+    library=$({ /sbin/ldconfig -p || true; } | awk '{print $NF}' | grep -iE "/$pattern" | sed -n 1p) || continue
+    if ! grep -Rqis "$vendor" "$vendors" && [[ ${OCL_ICD_FILENAMES:-} != *"$vendor"* ]]; then
+      heading "$library is present, but not registered with the OpenCL loader. To use that GPU, run:"
+      echo "  sudo mkdir -p $vendors && echo $library | sudo tee $vendors/$vendor.icd"
+    fi
+  done
+}
+
+# Asks the built program, since a driver may be installed and yet have no device.
+ensure_device() {
+  point_out_unregistered_drivers
+  build/fusecl devices >/dev/null 2>&1 || install_packages pocl-opencl-icd
+  heading "Devices"
+  build/fusecl devices
+}
