@@ -16,7 +16,7 @@ namespace fusecl::cli {
 namespace {
 
 constexpr int64_t kDefaultTop = 5;
-constexpr double kDefaultMinScore = 0.3;
+constexpr double kDefaultMinScore = 0.5;
 constexpr size_t kValuesShown = 4;
 
 /// The classes' names, from --labels or else from the model.
@@ -28,6 +28,10 @@ class Labels {
     if (!file.empty()) names_ = load_labels(file, class_count);
     // The model's own list may belong to another of its outputs.
     if (class_count && std::ssize(names_) != class_count) names_.clear();
+  }
+
+  void default_to(std::vector<std::string> names) {
+    if (names_.empty()) names_ = std::move(names);
   }
 
   std::string operator[](int64_t index) const {
@@ -100,7 +104,8 @@ Report show_detections(std::vector<Detection> detections, const Workload& worklo
 
 Report show_mask(const Mask& mask, const Workload& workload, const ResultOptions& options,
                  std::optional<Canvas>& canvas) {
-  const Labels labels(workload.model, options.labels_file, mask.class_count);
+  Labels labels(workload.model, options.labels_file, mask.class_count);
+  if (mask.class_count == 2) labels.default_to({"background", "foreground"});
   std::map<int32_t, int64_t> cells;
   for (const int32_t class_index : mask.classes.data<int32_t>()) ++cells[class_index];
   std::vector<std::pair<int32_t, int64_t>> largest_first(cells.begin(), cells.end());

@@ -39,9 +39,16 @@ def test_a_quantized_classifier_needs_no_flags(run, image, label):
     assert 0.2 < best["score"] <= 1
 
 
-@pytest.mark.parametrize(("image", "expected"), [("person_96.bmp", 1), ("no_person_96.bmp", 0)])
+@pytest.mark.parametrize(("image", "expected"), [("grace_hopper.bmp", 1), ("no_person_96.bmp", 0)])
 def test_a_signed_grey_input(run, image, expected):
     assert run("person_detect_int8", image)["classes"][0][0]["class"] == expected
+
+
+@pytest.mark.parametrize(("image", "expected"), [("person_96.bmp", 1), ("no_person_96.bmp", 0)])
+def test_the_person_detector_on_its_own_samples(report, shared, image, expected):
+    # person_96.bmp is no ordinary picture: its bytes are the signed input itself, which is how TFLite Micro reads both.
+    stored = np.array(Image.open(shared / "images" / image).convert("L")).view(np.int8).reshape(1, 96, 96, 1)
+    assert report("run", shared / "models/person_detect_int8.tflite", stored)["classes"][0][0]["class"] == expected
 
 
 @pytest.mark.parametrize("resize", ["stretch", "crop", "letterbox"])

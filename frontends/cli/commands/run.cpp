@@ -16,7 +16,7 @@ class Run : public Command {
     flags.add_text({"--output", "DIR", "Write output_0.npy, output_1.npy, ... there"}, output_folder_);
     flags.add_text({"--labels", "FILE", "The classes' names, one on each line"}, results_.labels_file);
     flags.add_count({"--top", "N", "Show the best N (default: 5 scores, or all boxes)"}, results_.top);
-    flags.add_number({"--min-score", "S", "Hide what scores less (default: 0.3 for boxes)"}, results_.min_score);
+    flags.add_number({"--min-score", "S", "Hide what scores less (default: 0.5 for boxes)"}, results_.min_score);
     flags.add_text({"--draw", "FILE.png", "Write the picture with its boxes or its mask"}, results_.drawing_file);
     target_.declare(flags);
   }
