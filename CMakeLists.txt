@@ -36,6 +36,8 @@ endfunction()
 
 add_subdirectory(utils)
 add_subdirectory(graph)
+add_subdirectory(kernels)
+add_subdirectory(framework)
 add_subdirectory(frontends)
 
 if(FUSECL_BUILD_TESTS)

@@ -19,6 +19,9 @@ enum class KernelClass : uint8_t {
 
 std::string_view to_string(KernelClass kernel_class);
 
+/// The instructions that multiply 8-bit integers fastest.
+enum class IntegerDot : uint8_t { portable, khr, nvidia, x86, x86_vnni };
+
 /// What a device says about itself.
 struct DeviceInfo {
   std::string name{};
@@ -32,13 +35,14 @@ struct DeviceInfo {
   int clock_mhz = 0;
   /// The floats in one native vector.
   int vector_width = 1;
+  int vector_registers = 16;
   int max_group_size = 256;
   int64_t local_memory_bytes = 16384;
   int64_t global_memory_bytes = 0;
   int64_t max_allocation_bytes = 0;
   bool shares_host_memory = false;
   bool has_half_arithmetic = false;
-  bool has_integer_dot_product = false;
+  IntegerDot integer_dot = IntegerDot::portable;
   bool has_images = false;
   bool has_image_from_buffer = false;
 };

@@ -1,0 +1,1 @@
+fusecl_add_sources()

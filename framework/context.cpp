@@ -1,0 +1,132 @@
+#include "framework/context.h"
+
+#include <algorithm>
+
+#include "framework/pinning.h"
+#include "utils/fail.h"
+
+namespace fusecl {
+namespace {
+
+constexpr size_t kProgramsKept = 16;
+constexpr cl_uint kNvidiaVendor = 0x10de;
+constexpr cl_uint kQualcommVendor = 0xbf4d3c4b;
+constexpr cl_uint kImaginationVendor = 0x1010;
+
+/// The answer to a query that not every driver knows, or 0.
+template <class T>
+T optional_info(const cl::Device& device, cl_device_info name) {
+  T value{};
+  return clGetDeviceInfo(device(), name, sizeof(value), &value, nullptr) == CL_SUCCESS ? value : T{};
+}
+
+bool is_pocl_cpu(const DeviceInfo& info) {
+  return !info.is_gpu && info.platform == "Portable Computing Language";
+}
+
+KernelClass kernel_class_of(const cl::Device& device, bool is_gpu) {
+  if (!is_gpu && (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0) return KernelClass::cpu;
+  // These two have local memory, but it is no faster than their texture caches.
+  const cl_uint vendor = device.getInfo<CL_DEVICE_VENDOR_ID>();
+  const bool is_mobile = device.getInfo<CL_DEVICE_LOCAL_MEM_TYPE>() != CL_LOCAL || vendor == kQualcommVendor ||
+                         vendor == kImaginationVendor;
+  return is_mobile ? KernelClass::mobile : KernelClass::desktop;
+}
+
+IntegerDot integer_dot_of(const cl::Device& device, const DeviceInfo& info, bool has_khr_dot) {
+#ifdef __x86_64__
+  // PoCL runs on this very processor and takes inline assembly, but its LLVM may know the processor by an older name.
+  if (is_pocl_cpu(info) && info.vector_width >= 8 && __builtin_cpu_supports("avx2")) {
+    const bool has_vnni = __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vl");
+    return has_vnni ? IntegerDot::x86_vnni : IntegerDot::x86;
+  }
+#endif
+  if (device.getInfo<CL_DEVICE_VENDOR_ID>() == kNvidiaVendor && info.platform == "NVIDIA CUDA" &&
+      optional_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7) {
+    return IntegerDot::nvidia;
+  }
+  return has_khr_dot ? IntegerDot::khr : IntegerDot::portable;
+}
+
+DeviceInfo describe(const cl::Device& device) {
+  const std::string extensions = " " + device.getInfo<CL_DEVICE_EXTENSIONS>() + " ";
+  const auto has = [&](const std::string& extension) {
+    return extensions.find(" " + extension + " ") != std::string::npos;
+  };
+  DeviceInfo info;
+  info.name = device.getInfo<CL_DEVICE_NAME>();
+  info.vendor = device.getInfo<CL_DEVICE_VENDOR>();
+  info.platform = cl::Platform(device.getInfo<CL_DEVICE_PLATFORM>()).getInfo<CL_PLATFORM_NAME>();
+  info.driver_version = device.getInfo<CL_DRIVER_VERSION>();
+  info.is_gpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0;
+  info.kernel_class = kernel_class_of(device, info.is_gpu);
+  info.compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>());
+  info.clock_mhz = static_cast<int>(device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>());
+  info.vector_width = static_cast<int>(device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>());
+#ifdef __aarch64__
+  info.vector_registers = 32;
+#else
+  info.vector_registers = info.vector_width >= 16 ? 32 : 16;
+#endif
+  info.max_group_size = static_cast<int>(
+      std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(), device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0)));
+  info.local_memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
+  info.global_memory_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>());
+  info.max_allocation_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
+  info.shares_host_memory = optional_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;
+  info.has_half_arithmetic = has("cl_khr_fp16");
+  info.integer_dot = integer_dot_of(device, info, has("cl_khr_integer_dot_product"));
+  info.has_images = device.getInfo<CL_DEVICE_IMAGE_SUPPORT>() == CL_TRUE;
+  info.has_image_from_buffer = has("cl_khr_image2d_from_buffer");
+  return info;
+}
+
+}  // namespace
+
+void fail_on_device(const cl::Error& error) {
+  const cl_int code = error.err();
+  const bool is_memory =
+      code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_RESOURCES || code == CL_OUT_OF_HOST_MEMORY;
+  fail<DeviceError>("the device failed: {} gave OpenCL error {}{}", error.what(), code,
+                    is_memory ? " (out of memory or resources)" : "");
+}
+
+Device::Context::Context(cl::Device device) : device_(std::move(device)), info_(describe(device_)) {
+  const auto svm = optional_info<cl_device_svm_capabilities>(device_, CL_DEVICE_SVM_CAPABILITIES);
+  has_coherent_memory_ = info_.shares_host_memory && (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0;
+}
+
+const cl::Context& Device::Context::context() {
+  const std::scoped_lock lock(mutex_);
+  if (context_() == nullptr) {
+    context_ = cl::Context(device_);
+    if (is_pocl_cpu(info_)) pin_driver_threads(context_, device_);
+  }
+  return context_;
+}
+
+cl::Program Device::Context::build(const std::string& source) {
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto known = std::ranges::find(programs_, source, &decltype(programs_)::value_type::first);
+    if (known != programs_.end()) {
+      programs_.splice(programs_.begin(), programs_, known);
+      return known->second;
+    }
+  }
+  cl::Program program(context(), source);
+  try {
+    // Some drivers print warnings, such as those about vector calling conventions, to the user's terminal.
+    program.build(device_, "-w");
+  } catch (const cl::BuildError&) {
+    constexpr size_t kLogLimit = 4000;
+    fail<DeviceError>("{} could not build the kernels:\n{}", info_.name,
+                      program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_).substr(0, kLogLimit));
+  }
+  const std::scoped_lock lock(mutex_);
+  programs_.emplace_front(source, program);
+  if (programs_.size() > kProgramsKept) programs_.pop_back();
+  return program;
+}
+
+}  // namespace fusecl

@@ -1,0 +1,39 @@
+// The OpenCL state behind a `Device`.
+#pragma once
+
+#include <fusecl/device.h>
+
+#include <list>
+#include <mutex>
+#include <string>
+
+#include "framework/opencl.h"
+
+namespace fusecl {
+
+class Device::Context {
+ public:
+  explicit Context(cl::Device device);
+
+  const DeviceInfo& info() const { return info_; }
+  const cl::Device& device() const { return device_; }
+  /// Whether the host and kernels can use the same memory without mapping it in turns.
+  bool has_coherent_memory() const { return has_coherent_memory_; }
+
+  /// Created on first use, so that listing devices stays cheap.
+  const cl::Context& context();
+  /// The built program for `source`. The last few are kept; across processes, the driver's own cache serves.
+  cl::Program build(const std::string& source);
+
+ private:
+  cl::Device device_;
+  DeviceInfo info_;
+  bool has_coherent_memory_ = false;
+
+  std::mutex mutex_;
+  cl::Context context_;
+  /// The most recently used first.
+  std::list<std::pair<std::string, cl::Program>> programs_;
+};
+
+}  // namespace fusecl

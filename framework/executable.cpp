@@ -1,0 +1,92 @@
+#include "framework/executable.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "utils/fail.h"
+
+namespace fusecl {
+namespace {
+
+cl::Buffer allocate(const cl::Context& context, size_t bytes) {
+  return {context, CL_MEM_READ_WRITE, std::max<size_t>(bytes, 1)};
+}
+
+}  // namespace
+
+void check_fits(const Plan& plan, const DeviceInfo& device) {
+  const std::vector<size_t>& sizes = plan.memory.buffer_bytes;
+  const size_t largest = std::max(std::ranges::max(sizes), plan.memory.staging_bytes);
+  const size_t total = std::reduce(sizes.begin(), sizes.end(), plan.memory.staging_bytes);
+  if (std::cmp_greater(largest, device.max_allocation_bytes) || std::cmp_greater(total, device.global_memory_bytes)) {
+    fail<UnsupportedError>(
+        "the model needs {} MiB of device memory, {} MiB of it in one piece; {} has {} MiB, in pieces of up to {} MiB",
+        total >> 20, largest >> 20, device.name, device.global_memory_bytes >> 20, device.max_allocation_bytes >> 20);
+  }
+}
+
+Executable::Executable(Plan plan, Device::Context& device, const cl::CommandQueue& queue,
+                       const std::vector<Binding>& ports)
+    : plan_(std::move(plan)) {
+  const cl::Context& context = device.context();
+  bindings_ = {{allocate(context, plan_.memory.buffer_bytes[kArenaBuffer])},
+               {allocate(context, plan_.memory.buffer_bytes[kConstantBuffer])}};
+  bindings_.insert(bindings_.end(), ports.begin(), ports.end());
+  if (plan_.steps.empty()) return;
+  program_ = device.build(plan_.program.source);
+  load_constants(context, queue);
+  for (const Launch& launch : plan_.launches) commands_.push_back(prepare(launch, bindings_));
+}
+
+void Executable::enqueue(const cl::CommandQueue& queue) const {
+  for (const Command& command : commands_) command.enqueue(queue);
+}
+
+void Executable::enqueue_step(const cl::CommandQueue& queue, size_t step, cl::Event* event) const {
+  prepare(plan_.launch_of(step), bindings_).enqueue(queue, event);
+}
+
+void Executable::Command::enqueue(const cl::CommandQueue& queue, cl::Event* event) const {
+  queue.enqueueNDRangeKernel(kernel, cl::NullRange, {groups * group_size}, {group_size}, nullptr, event);
+}
+
+Executable::Command Executable::prepare(const Launch& launch, const std::vector<Binding>& bindings) const {
+  const kernels::Kernel& first = plan_.steps[launch.first].kernel;
+  const bool has_dispatcher = plan_.program.entries.empty();
+  cl::Kernel kernel(program_, has_dispatcher ? kernels::kDispatcher : plan_.program.entries[launch.first].c_str());
+  cl_uint argument = 0;
+  const auto pass = [&](const kernels::Address& address) {
+    kernel.setArg(argument++, bindings[address.buffer].buffer);
+    kernel.setArg(argument++, cl_ulong{bindings[address.buffer].offset + address.offset});
+  };
+  if (has_dispatcher) {
+    for (size_t buffer = 0; buffer < bindings.size(); ++buffer) pass({buffer, 0});
+    kernel.setArg(argument++, static_cast<cl_int>(launch.first));
+    kernel.setArg(argument++, static_cast<cl_int>(launch.end));
+  } else {
+    for (const kernels::Operand& operand : first.operands) pass(plan_.address_of(operand));
+  }
+  return {kernel, static_cast<size_t>(launch.groups), static_cast<size_t>(first.group_size)};
+}
+
+void Executable::load_constants(const cl::Context& context, const cl::CommandQueue& queue) const {
+  std::vector<Binding> bindings = bindings_;
+  bindings[kArenaBuffer] = {allocate(context, plan_.memory.staging_bytes)};
+  const auto upload = [&](ir::StorageId id, size_t buffer) {
+    const ir::Storage& storage = plan_.layout.storages[id];
+    const std::optional<kernels::Address>& address = plan_.memory.addresses[id];
+    if (storage.kind != ir::Storage::Kind::constant || !address || address->buffer != buffer) return;
+    // Blocking, because an error further on would free the tensor under a queued write.
+    queue.enqueueWriteBuffer(bindings[buffer].buffer, CL_TRUE, address->offset, storage.byte_size(),
+                             storage.tensor.bytes().data());
+  };
+  for (ir::StorageId id = 0; id < std::ssize(plan_.layout.storages); ++id) upload(id, kConstantBuffer);
+  // One weight at a time passes through the staging buffer, so the device never holds two copies of them all.
+  for (size_t step = 0; step < plan_.first_run_step; ++step) {
+    for (const kernels::Operand& operand : plan_.steps[step].kernel.operands) upload(operand.storage, kArenaBuffer);
+    prepare(plan_.launch_of(step), bindings).enqueue(queue);
+  }
+  queue.finish();
+}
+
+}  // namespace fusecl

@@ -1,0 +1,50 @@
+// A plan on a device: its built program, its weights and its arena.
+#pragma once
+
+#include "framework/context.h"
+#include "framework/plan.h"
+
+namespace fusecl {
+
+/// The start of one of a plan's buffers.
+struct Binding {
+  cl::Buffer buffer;
+  size_t offset = 0;
+};
+
+/// Throws `UnsupportedError`, saying what `plan` needs and what there is, if it does not fit `device`.
+void check_fits(const Plan& plan, const DeviceInfo& device);
+
+class Executable {
+ public:
+  /// Builds the program, and packs the weights through `queue`. `ports` binds the buffers from `kInputBuffer` on.
+  Executable(Plan plan, Device::Context& device, const cl::CommandQueue& queue, const std::vector<Binding>& ports);
+
+  const Plan& plan() const { return plan_; }
+  const Binding& binding(size_t buffer) const { return bindings_[buffer]; }
+
+  /// Queues a whole run.
+  void enqueue(const cl::CommandQueue& queue) const;
+  /// Queues one step, with the same code and addresses as in a whole run.
+  void enqueue_step(const cl::CommandQueue& queue, size_t step, cl::Event* event = nullptr) const;
+
+ private:
+  /// A launch with its arguments set.
+  struct Command {
+    cl::Kernel kernel;
+    size_t groups;
+    size_t group_size;
+
+    void enqueue(const cl::CommandQueue& queue, cl::Event* event = nullptr) const;
+  };
+
+  Command prepare(const Launch& launch, const std::vector<Binding>& bindings) const;
+  void load_constants(const cl::Context& context, const cl::CommandQueue& queue) const;
+
+  Plan plan_;
+  cl::Program program_;
+  std::vector<Binding> bindings_;
+  std::vector<Command> commands_;
+};
+
+}  // namespace fusecl

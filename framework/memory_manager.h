@@ -1,0 +1,32 @@
+// Gives every storage its address: temporaries share an arena by their lifetimes, and the rest lie side by side.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernels/lowering.h"
+#include "kernels/program.h"
+
+namespace fusecl {
+
+// The buffers of a plan. While constants are packed, a staging buffer stands in for the arena.
+inline constexpr size_t kArenaBuffer = 0;
+inline constexpr size_t kConstantBuffer = 1;
+inline constexpr size_t kInputBuffer = 2;
+inline constexpr size_t kOutputBuffer = 3;
+
+struct MemoryPlan {
+  /// For each storage; nothing for one that is never used.
+  std::vector<std::optional<kernels::Address>> addresses;
+  /// The size of each buffer.
+  std::vector<size_t> buffer_bytes;
+  /// The largest constant that is only packed, and never read by a run. Each passes through the staging buffer.
+  size_t staging_bytes = 0;
+  size_t arena_lower_bound_bytes = 0;
+  size_t arena_no_reuse_bytes = 0;
+};
+
+/// `steps` are in the order they run.
+MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const std::vector<kernels::Step>& steps);
+
+}  // namespace fusecl

@@ -1,0 +1,102 @@
+#include "framework/plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "graph/mutators/expand_softmax.h"
+#include "graph/mutators/simplify.h"
+#include "utils/fail.h"
+
+namespace fusecl {
+namespace {
+
+kernels::Target make_target(const DeviceInfo& device, const CompileOptions& options) {
+  kernels::Target target{device, options.kernels.value_or(device.kernel_class), options.precision};
+  if (target.kernel_class == KernelClass::matrix) fail<UnsupportedError>("there are no kernels for matrix units");
+  return target;
+}
+
+KernelSummary summarize(const Plan& plan, const kernels::Step& step) {
+  const ir::Task& task = plan.layout.tasks[step.task];
+  KernelSummary summary{step.kernel.kind,
+                        {},
+                        {},
+                        step.is_auxiliary ? "" : task.group.stop_reason,
+                        plan.graph[task.result].type,
+                        {},
+                        step.kernel.flops,
+                        traffic_bytes(plan.layout, step)};
+  std::vector<ir::NodeId> nodes = task.group.members;
+  if (nodes.empty() || step.is_auxiliary) nodes = {step.is_auxiliary ? task.group.anchor : task.result};
+  std::set<std::string_view> listed;
+  for (const ir::NodeId id : nodes) {
+    const ir::Node& node = plan.graph[id];
+    if (listed.insert(node.name).second) summary.layers.push_back(node.name);
+    summary.operators.emplace_back(task.group.members.empty() || step.is_auxiliary ? step.kernel.kind
+                                                                                   : ir::name_of(node.op));
+  }
+  return summary;
+}
+
+Inspection describe(const Plan& plan, const ir::Graph& written) {
+  Inspection inspection;
+  for (ir::NodeId id = 0; id < written.size(); ++id)
+    inspection.nodes += written[id].is<ir::Input, ir::Constant>() ? 0 : 1;
+  std::vector<std::vector<size_t>> writers(plan.layout.storages.size());
+  for (const kernels::Step& step : std::span(plan.steps).subspan(plan.first_run_step)) {
+    std::set<size_t> producers;
+    for (const kernels::Operand& operand : step.kernel.operands) {
+      std::vector<size_t>& its_writers = writers[operand.storage];
+      if (operand.is_written) {
+        its_writers.push_back(inspection.kernels.size());
+      } else {
+        producers.insert(its_writers.begin(), its_writers.end());
+      }
+    }
+    inspection.kernels.push_back(summarize(plan, step));
+    inspection.kernels.back().producers.assign(producers.begin(), producers.end());
+  }
+  inspection.launches = plan.launches.size();
+  inspection.arena_bytes = plan.memory.buffer_bytes[kArenaBuffer];
+  inspection.arena_lower_bound_bytes = plan.memory.arena_lower_bound_bytes;
+  inspection.arena_no_reuse_bytes = plan.memory.arena_no_reuse_bytes;
+  inspection.constant_bytes = plan.memory.buffer_bytes[kConstantBuffer];
+  inspection.source = plan.program.source;
+  return inspection;
+}
+
+}  // namespace
+
+kernels::Address Plan::address_of(const kernels::Operand& operand) const {
+  const kernels::Address start = address_of(operand.storage);
+  return {start.buffer, start.offset + operand.byte_offset};
+}
+
+Plan make_plan(const ir::Graph& graph, const DeviceInfo& device, const CompileOptions& options) {
+  const kernels::Target target = make_target(device, options);
+  ir::verify(graph);
+  Plan plan;
+  plan.graph = ir::expand_softmax(options.fusion ? ir::simplify(graph) : ir::canonicalize(graph));
+  plan.layout =
+      ir::assign_layouts(plan.graph, ir::fuse(plan.graph, options.fusion),
+                         {.fold_movement = options.fusion, .half_temporaries = options.precision == Precision::f16});
+  plan.steps = kernels::lower(plan.graph, plan.layout, target);
+  plan.launches = schedule(target, plan.layout, plan.steps);
+  plan.first_run_step = std::ranges::count_if(plan.steps, &kernels::Step::is_constant);
+  plan.memory = plan_memory(plan.graph, plan.layout, plan.steps);
+
+  std::vector<kernels::Call> calls;
+  for (const kernels::Step& step : plan.steps) {
+    kernels::Call& call = calls.emplace_back(kernels::Call{&step.kernel, {}});
+    for (const kernels::Operand& operand : step.kernel.operands) call.addresses.push_back(plan.address_of(operand));
+  }
+  plan.program = kernels::assemble_program(target, calls, plan.memory.buffer_bytes.size());
+  plan.inspection = describe(plan, graph);
+  return plan;
+}
+
+Inspection inspect(const Graph& graph, const Device& device, const CompileOptions& options) {
+  return make_plan(*graph.ir(), device.info(), options).inspection;
+}
+
+}  // namespace fusecl

@@ -1,0 +1,32 @@
+// Everything that compiling decides, before any call to OpenCL.
+#pragma once
+
+#include <fusecl/session.h>
+
+#include "framework/memory_manager.h"
+#include "framework/scheduler.h"
+#include "kernels/program.h"
+
+namespace fusecl {
+
+struct Plan {
+  /// After the mutators.
+  ir::Graph graph;
+  ir::Layout layout;
+  /// The constant ones first; a run starts at `first_run_step`.
+  std::vector<kernels::Step> steps;
+  size_t first_run_step = 0;
+  std::vector<Launch> launches;
+  MemoryPlan memory;
+  kernels::Program program;
+  Inspection inspection;
+
+  kernels::Address address_of(const kernels::Operand& operand) const;
+  kernels::Address address_of(ir::StorageId storage) const { return memory.addresses[storage].value(); }
+  /// A launch of one step alone.
+  Launch launch_of(size_t step) const { return {step, step + 1, steps[step].kernel.tiles}; }
+};
+
+Plan make_plan(const ir::Graph& graph, const DeviceInfo& device, const CompileOptions& options);
+
+}  // namespace fusecl

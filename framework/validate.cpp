@@ -1,0 +1,114 @@
+#include <fusecl/validate.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "framework/session_state.h"
+#include "graph/reference/reference.h"
+#include "utils/fail.h"
+
+namespace fusecl {
+namespace {
+
+class Tolerances {
+ public:
+  Tolerances(const ir::Graph& graph, const ValidationOptions& options)
+      : chosen_(options.tolerance), is_narrow_(options.compile.precision != Precision::f32) {
+    for (ir::NodeId id = 0; id < graph.size(); ++id) {
+      if (graph.is_static(id)) continue;
+      const TensorType& type = graph[id].type;
+      is_narrow_ |= type.data_type == DataType::f16;
+      is_quantized_ |= !type.quantization.empty() && !graph[id].is<ir::Input>();
+    }
+  }
+
+  double for_group(const TensorType& type) const {
+    if (is_float(type.data_type)) return chosen_.value_or(is_narrow_ ? 2e-3 : 1e-5);
+    return is_8_bit_integer(type.data_type) ? 1 : 0;
+  }
+
+  /// One step in one layer grows on its way, and narrow floats may turn a near tie, so those are only reported.
+  double for_output(const TensorType& type) const {
+    if (is_float(type.data_type)) return chosen_.value_or(is_quantized_ ? HUGE_VAL : is_narrow_ ? 2e-2 : 1e-3);
+    return is_quantized_ || is_narrow_ ? HUGE_VAL : for_group(type);
+  }
+
+ private:
+  std::optional<double> chosen_;
+  bool is_narrow_;
+  bool is_quantized_ = false;
+};
+
+/// Runs the plan one step at a time. The reference computes each group from what the device gave for the earlier ones.
+std::vector<GroupReport> check_groups(Session::State& session, const std::vector<Tensor>& inputs,
+                                      const Tolerances& tolerances, const ValidationOptions& options) {
+  const Plan& plan = session.plan();
+  std::unordered_map<ir::NodeId, Tensor> known;
+  for (size_t index = 0; index < inputs.size(); ++index) known[plan.graph.inputs()[index]] = inputs[index];
+  std::vector<GroupReport> reports;
+  session.with_device(true, [&] {
+    session.poison();
+    for (size_t step = plan.first_run_step; step < plan.steps.size(); ++step) {
+      session.executable().enqueue_step(session.queue(), step);
+      if (plan.steps[step].is_auxiliary) continue;
+      const ir::Task& task = plan.layout.tasks[plan.steps[step].task];
+      const TensorType& type = plan.graph[task.result].type;
+      Tensor got = session.read(task.write, type);
+      if (options.on_group) options.on_group(reports.size(), got);
+      const Tensor want = reference::evaluate(plan.graph, {task.result}, known).front();
+      reports.push_back(
+          {plan.inspection.kernels[step - plan.first_run_step], compare(got, want, tolerances.for_group(type))});
+      known.try_emplace(task.result, std::move(got));
+    }
+  });
+  return reports;
+}
+
+}  // namespace
+
+bool OutputReport::passed() const {
+  return against_reference.passed && against_unfused.passed && (!against_expected || against_expected->passed);
+}
+
+bool ValidationReport::passed() const {
+  return !first_mismatch() && std::ranges::all_of(outputs, &OutputReport::passed);
+}
+
+std::optional<size_t> ValidationReport::first_mismatch() const {
+  const auto wrong = std::ranges::find_if(groups, [](const GroupReport& group) { return !group.comparison.passed; });
+  return wrong == groups.end() ? std::nullopt : std::optional<size_t>(wrong - groups.begin());
+}
+
+ValidationReport validate(const Graph& graph, const Device& device, const std::vector<Tensor>& given_inputs,
+                          const ValidationOptions& options) {
+  const std::vector<Port> outputs = graph.outputs();
+  if (!options.expected.empty() && options.expected.size() != outputs.size()) {
+    fail("the graph has {} outputs, but {} are expected", outputs.size(), options.expected.size());
+  }
+  std::vector<Tensor> inputs = given_inputs;
+  if (inputs.empty()) {
+    for (const Port& port : graph.inputs()) inputs.push_back(random_tensor(port.type, inputs.size() + 1));
+  }
+
+  const Tolerances tolerances(*graph.ir(), options);
+  std::unique_ptr<Session::State> state = compile_state(graph, device, options.compile);
+  state->set_inputs(inputs);
+  ValidationReport report{check_groups(*state, inputs, tolerances, options), {}};
+  state->with_device(false, [&] { state->poison(); });
+  const std::vector<Tensor> fused = Session(std::move(state)).run(inputs);
+
+  CompileOptions without_fusion = options.compile;
+  without_fusion.fusion = false;
+  const std::vector<Tensor> unfused = compile(graph, device, without_fusion).run(inputs);
+  const std::vector<Tensor> on_host = reference::run(*graph.ir(), inputs);
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const auto against = [&](const Tensor& want) {
+      return compare(fused[index], want, tolerances.for_output(outputs[index].type));
+    };
+    report.outputs.push_back({outputs[index].name, against(on_host[index]), against(unfused[index]), std::nullopt});
+    if (!options.expected.empty()) report.outputs.back().against_expected = against(options.expected[index]);
+  }
+  return report;
+}
+
+}  // namespace fusecl

@@ -1,0 +1,64 @@
+// A validation report as text.
+#include <fmt/format.h>
+#include <fusecl/validate.h>
+
+#include <cmath>
+
+#include "utils/text.h"
+
+namespace fusecl {
+namespace {
+
+std::string header(std::string_view first, std::string_view last) {
+  return fmt::format("{:<22}{:>10}{:>10}  {:<40}{:<6}{}\n", first, "error", "limit", "worst element: got, want", "",
+                     last);
+}
+
+std::string row(std::string_view label, const Comparison& comparison, std::string_view description) {
+  return fmt::format(
+      "{:<22}{:>10.2g}{:>10}  {:<40}{:<6}{}\n", label, comparison.error,
+      std::isinf(comparison.tolerance) ? "none" : fmt::format("{:.2g}", comparison.tolerance),
+      fmt::format("[{}] {:.7g}, {:.7g}", comparison.worst_index, comparison.worst_got, comparison.worst_want),
+      comparison.passed ? "ok" : "FAIL", description);
+}
+
+std::string layers_of(const KernelSummary& kernel) {
+  return printable(fmt::format("{}", fmt::join(kernel.layers, ", ")));
+}
+
+std::string verdict(const ValidationReport& report) {
+  if (const std::optional<size_t> index = report.first_mismatch()) {
+    const auto& [kernel, comparison] = report.groups[*index];
+    const bool overflows = std::isinf(comparison.worst_got) && std::isfinite(comparison.worst_want);
+    return fmt::format("FAILED: group {} is the first that goes wrong{}.\n  layers:    {}\n  operators: {}\n", *index,
+                       overflows ? ": its result leaves the range of its type" : "", layers_of(kernel),
+                       fmt::join(kernel.operators, ", "));
+  }
+  if (!report.passed()) return "FAILED: every group matches its reference, but the outputs differ end to end.\n";
+  return fmt::format("PASSED: {} groups and {} outputs.\n", report.groups.size(), report.outputs.size());
+}
+
+}  // namespace
+
+std::string to_string(const ValidationReport& report) {
+  constexpr size_t kLongestNames = 60;
+  std::string text = header("group", "layers");
+  for (size_t index = 0; index < report.groups.size(); ++index) {
+    const auto& [kernel, comparison] = report.groups[index];
+    const bool lists_all = kernel.layers.size() == 1 || layers_of(kernel).size() <= kLongestNames;
+    text += row(fmt::format("{:>4} {}", index, kernel.kind), comparison,
+                lists_all ? layers_of(kernel)
+                          : fmt::format("{} and {} more", printable(kernel.layers[0]), kernel.layers.size() - 1));
+  }
+  text += "\n" + header("output against", "name");
+  for (size_t index = 0; index < report.outputs.size(); ++index) {
+    const OutputReport& output = report.outputs[index];
+    const std::string name = printable(output.name);
+    text += row(fmt::format("{:>4} reference", index), output.against_reference, name);
+    text += row(fmt::format("{:>4} unfused", index), output.against_unfused, name);
+    if (output.against_expected) text += row(fmt::format("{:>4} expected", index), *output.against_expected, name);
+  }
+  return text + "\n" + verdict(report);
+}
+
+}  // namespace fusecl

@@ -1,0 +1,47 @@
+// Fusion: dividing a graph's computing nodes into groups, each of which becomes one kernel.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/ir.h"
+
+namespace fusecl::ir {
+
+/// A region from which one value escapes: that of its last member. Every side input therefore comes before that
+/// member and is independent of the region, so groups can run in the order of their results.
+struct Group {
+  /// The node that decides the kernel's loop, such as a convolution or a row's first reduction. The others are its
+  /// epilogue. A group of element-wise nodes alone has none.
+  NodeId anchor = kNoNode;
+  /// In graph order, the anchor among them.
+  std::vector<NodeId> members{};
+  /// Why the result's reader is not a member too. Empty if it has none.
+  std::string stop_reason{};
+
+  NodeId result() const { return members.back(); }
+};
+
+/// A reduction's operand seen as [outer, length, inner], with `length` reduced.
+struct RowShape {
+  int64_t outer = 1;
+  int64_t length = 1;
+  int64_t inner = 1;
+
+  bool operator==(const RowShape&) const = default;
+};
+
+RowShape row_shape(const Graph& graph, NodeId reduction);
+
+/// Whether `node` is a gather from a table of one dimension, which is element-wise in its indices.
+bool is_lookup(const Graph& graph, const Node& node);
+
+/// Whether `node` is a single constant number, which kernels carry in their source instead of reading it.
+bool is_literal(const Node& node);
+
+/// The groups of `graph`, in the order of their results. Nodes that only move data are in no group, except for
+/// reshapes between members. With `enabled` false, each other node is a group of its own.
+std::vector<Group> fuse(const Graph& graph, bool enabled);
+
+}  // namespace fusecl::ir

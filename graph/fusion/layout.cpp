@@ -1,0 +1,247 @@
+#include "graph/fusion/layout.h"
+
+#include <algorithm>
+
+namespace fusecl::ir {
+namespace {
+
+/// A value as a view of a root: a value that lies in memory.
+struct Alias {
+  NodeId root = kNoNode;
+  View view;
+};
+
+/// Whether the kernel of `node` can read its operand number `index` through `view`.
+bool accepts(const Node& node, size_t index, const View& view) {
+  if (node.is<Conv>() && index == 0) return view.is_dense();
+  if (node.is<Gather>() && index == 0) return view.is_dense();
+  // Packing flattens the window, and pads with a value of its own.
+  if (const auto* conv = node.as<Conv>()) {
+    const Shape shape = view.shape();
+    const Shape by_group{conv->groups, shape[0] / conv->groups, element_count(shape) / shape[0]};
+    return std::ranges::all_of(view.axes, &Axis::regular) && view.reshaped(by_group);
+  }
+  if (node.is<MatMul>()) return !view.padded();
+  return true;
+}
+
+/// Where the operand of the reshape or transpose `node` must go so that `node` lands at `target`.
+std::optional<View> view_before(const Graph& graph, const Node& node, const View& target) {
+  const auto* transpose = node.as<Transpose>();
+  if (transpose == nullptr) return target.reshaped(graph[node.operands[0]].type.shape);
+  std::vector<int> inverse(transpose->order.size());
+  for (int axis = 0; axis < node.type.rank(); ++axis) inverse[transpose->order[axis]] = axis;
+  return target.transposed(inverse);
+}
+
+class LayoutPass {
+ public:
+  LayoutPass(const Graph& graph, const std::vector<Group>& groups, const LayoutOptions& options)
+      : graph_(graph),
+        options_(options),
+        readers_(graph.readers()),
+        is_output_(graph.output_mask()),
+        group_of_(graph.size()),
+        is_root_(graph.size()),
+        aliases_(graph.size()),
+        homes_(graph.size()),
+        is_filled_by_producer_(graph.size()) {
+    for (const Group& group : groups) {
+      for (const NodeId member : group.members) group_of_[member] = &group;
+    }
+  }
+
+  Layout run() {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      const bool folds = node.is<Reshape>() || (is_view(node) && options_.fold_movement);
+      is_root_[id] = group_of_[id] != nullptr ? group_of_[id]->result() == id : !folds;
+    }
+    while (!resolve_aliases()) {
+    }
+    place_ports();
+    for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+      if (is_root_[id]) place(id);
+    }
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (is_root_[id]) add_tasks(id);
+    }
+    for (const auto& [source, target] : output_copies_) add_copy(source, access(source), target);
+    return std::move(layout_);
+  }
+
+ private:
+  struct Copy {
+    NodeId source;
+    Access target;
+  };
+
+  /// Expresses each value as a view of a root. Where that fails it makes new roots, and returns false.
+  bool resolve_aliases() {
+    bool settled = true;
+    const auto make_root = [&](NodeId id) {
+      is_root_[id] = true;
+      aliases_[id] = {id, View::dense(graph_[id].type.shape)};
+      settled = false;
+    };
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      aliases_[id] = {id, View::dense(node.type.shape)};
+      for (size_t index = 0; index < node.operands.size(); ++index) {
+        const View& view = aliases_[node.operands[index]].view;
+        const bool needs_view = is_view(node) && group_of_[id] == nullptr;
+        if (needs_view ? !view_through(node, view) : !accepts(node, index, view)) make_root(node.operands[index]);
+      }
+      if (is_root_[id] || group_of_[id] != nullptr) continue;
+      aliases_[id] = viewed_operand(node);
+      if (is_output_[id] && !covers_root(aliases_[id])) make_root(id);
+    }
+    return settled;
+  }
+
+  Alias viewed_operand(const Node& node) const {
+    const Alias& operand = aliases_[node.operands[0]];
+    return {operand.root, view_through(node, operand.view).value()};
+  }
+
+  bool covers_root(const Alias& alias) const {
+    return alias.view.is_dense() && element_count(alias.view.shape()) == graph_[alias.root].type.size();
+  }
+
+  Access dense_access(NodeId id, Storage storage) {
+    return {layout_.add(std::move(storage)), View::dense(graph_[id].type.shape)};
+  }
+
+  /// Inputs and constants have their places, and each output's root goes straight into the output where it can.
+  void place_ports() {
+    size_t input_count = 0;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      const TensorType& type = node.type;
+      if (node.is<Input>())
+        homes_[id] = dense_access(id, {Storage::Kind::input, type.data_type, type.size(), input_count++});
+      if (const auto* constant = node.as<Constant>()) {
+        homes_[id] = dense_access(id, {Storage::Kind::constant, type.data_type, type.size(), 0, constant->tensor});
+      }
+    }
+    for (size_t port = 0; port < graph_.outputs().size(); ++port) {
+      const NodeId id = graph_.outputs()[port].node;
+      const TensorType& type = graph_[id].type;
+      const Storage storage{Storage::Kind::output, type.data_type, type.size(), port};
+      const NodeId root = aliases_[id].root;
+      if (homes_[root].storage >= 0) {
+        output_copies_.push_back({id, dense_access(id, storage)});
+      } else {
+        homes_[root] = dense_access(root, storage);
+      }
+    }
+  }
+
+  /// Gives a root its memory. A root that only gathers other values has their producers store into it.
+  void place(NodeId id) {
+    const Node& node = graph_[id];
+    if (homes_[id].storage < 0)
+      homes_[id] = dense_access(id, {Storage::Kind::temporary, storage_type(id), node.type.size()});
+    const Access& home = homes_[id];
+    if (group_of_[id] != nullptr) return;
+    if (node.is<Reshape, Transpose>()) {
+      const std::optional<View> before = view_before(graph_, node, home.view);
+      is_filled_by_producer_[id] = before && redirect(node.operands[0], {home.storage, *before});
+    }
+    if (const auto* concat = node.as<Concat>()) {
+      Slice part{Shape(node.type.rank(), 0), Shape(node.type.rank(), 1), {}};
+      for (const NodeId operand : node.operands) {
+        part.shape = graph_[operand].type.shape;
+        const Access target{home.storage, home.view.sliced(part).value()};
+        const bool listed_once = std::ranges::count(node.operands, operand) == 1;
+        if (!listed_once || !redirect(operand, target)) concat_copies_[id].push_back({operand, target});
+        part.begin[concat->axis] += part.shape[concat->axis];
+      }
+    }
+  }
+
+  /// Has the producer of `id` store at `target`, through any reshapes and transposes between them.
+  bool redirect(NodeId id, Access target) {
+    if (!options_.fold_movement) return false;
+    while (readers_[id].size() == 1 && !is_output_[id] && homes_[id].storage < 0) {
+      const Node& node = graph_[id];
+      if (is_root_[id]) {
+        // A concatenation slices its home, which needs one stride for each axis.
+        const bool sliceable =
+            std::ranges::all_of(target.view.axes, [](const Axis& axis) { return axis.modes.size() <= 1; });
+        if (node.is<Concat>() && !sliceable) return false;
+        homes_[id] = std::move(target);
+        return true;
+      }
+      if (!node.is<Reshape, Transpose>()) return false;
+      std::optional<View> before = view_before(graph_, node, target.view);
+      if (!before) return false;
+      target.view = std::move(*before);
+      id = node.operands[0];
+    }
+    return false;
+  }
+
+  DataType storage_type(NodeId id) const {
+    const Node& node = graph_[id];
+    // A sum can leave half's range where the mean behind it does not.
+    const bool halve = options_.half_temporaries && node.type.data_type == DataType::f32 && !node.is<Reduce, Pool>();
+    return halve ? DataType::f16 : node.type.data_type;
+  }
+
+  /// A root that has readers is dense in its home.
+  Access access(const Alias& alias) const {
+    Access result{homes_[alias.root].storage, alias.view};
+    result.view.offset += homes_[alias.root].view.offset;
+    return result;
+  }
+  Access access(NodeId id) const { return access(aliases_[id]); }
+
+  void add_copy(NodeId id, const Access& source, const Access& target) {
+    if (graph_[id].type.size() > 0) layout_.tasks.push_back({{}, id, {{id, source}}, target});
+  }
+
+  void add_tasks(NodeId id) {
+    const Node& node = graph_[id];
+    if (const Group* group = group_of_[id]) {
+      Task task{*group, id, {}, homes_[id]};
+      for (const NodeId member : group->members) {
+        for (const NodeId operand : graph_[member].operands) {
+          if (group_of_[operand] != group) task.reads[operand] = access(operand);
+        }
+      }
+      layout_.tasks.push_back(std::move(task));
+    } else if (node.is<Concat>()) {
+      for (const auto& [source, target] : concat_copies_[id]) add_copy(source, access(source), target);
+    } else if (is_view(node) && !is_filled_by_producer_[id]) {
+      add_copy(id, access(viewed_operand(node)), homes_[id]);
+    }
+  }
+
+  const Graph& graph_;
+  LayoutOptions options_;
+  std::vector<std::vector<NodeId>> readers_;
+  std::vector<bool> is_output_;
+  std::vector<const Group*> group_of_;
+  std::vector<bool> is_root_;
+  std::vector<Alias> aliases_;
+  /// Where each root is stored.
+  std::vector<Access> homes_;
+  std::vector<bool> is_filled_by_producer_;
+  std::map<NodeId, std::vector<Copy>> concat_copies_;
+  std::vector<Copy> output_copies_;
+  Layout layout_;
+};
+
+}  // namespace
+
+StorageId Layout::add(Storage storage) {
+  storages.push_back(std::move(storage));
+  return static_cast<StorageId>(storages.size() - 1);
+}
+
+Layout assign_layouts(const Graph& graph, const std::vector<Group>& groups, const LayoutOptions& options) {
+  return LayoutPass(graph, groups, options).run();
+}
+
+}  // namespace fusecl::ir

@@ -1,0 +1,64 @@
+// The layout pass: which values get memory of their own, and how each kernel addresses what it reads and writes.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "graph/fusion/fuse.h"
+#include "graph/fusion/view.h"
+
+namespace fusecl::ir {
+
+/// A block of device memory. Where it lies is for the memory manager to decide.
+struct Storage {
+  enum class Kind : uint8_t {
+    input,      ///< the graph's input `port`
+    output,     ///< the graph's output `port`
+    constant,   ///< holds `tensor`
+    packed,     ///< computed once, from constants
+    temporary,  ///< lives for part of a run
+  };
+  Kind kind = Kind::temporary;
+  DataType data_type = DataType::f32;
+  int64_t size = 0;
+  size_t port = 0;
+  Tensor tensor{};
+
+  size_t byte_size() const { return static_cast<size_t>(size) * size_of(data_type); }
+  bool is_constant() const { return kind == Kind::constant || kind == Kind::packed; }
+};
+
+using StorageId = int;
+
+struct Access {
+  StorageId storage = -1;
+  View view{};
+};
+
+/// What one kernel has to do: compute `result` and store it. A group without members is a copy.
+struct Task {
+  Group group{};
+  NodeId result = kNoNode;
+  /// Each value that comes from outside the group.
+  std::map<NodeId, Access> reads{};
+  Access write{};
+};
+
+struct Layout {
+  std::vector<Storage> storages;
+  /// Each after those that it depends on.
+  std::vector<Task> tasks;
+
+  StorageId add(Storage storage);
+};
+
+struct LayoutOptions {
+  /// Without it, every node that moves data is a copy, except for reshapes.
+  bool fold_movement = true;
+  /// Store the f32 tensors between kernels as f16.
+  bool half_temporaries = false;
+};
+
+Layout assign_layouts(const Graph& graph, const std::vector<Group>& groups, const LayoutOptions& options);
+
+}  // namespace fusecl::ir

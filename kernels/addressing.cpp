@@ -1,0 +1,139 @@
+#include "kernels/addressing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace fusecl::kernels {
+namespace {
+
+/// Collects the terms of an offset, and the conditions under which it is no padding.
+class IndexWriter {
+ public:
+  /// Adds the part of the offset that `index` decides by running through `axes`.
+  void add(const ir::Axes& axes, const std::string& index, bool is_vector) {
+    int64_t below = 1;
+    for (size_t position = axes.size(); position-- > 0;) {
+      const ir::Axis& axis = axes[position];
+      std::string place = digit(index, below, position == 0 ? 0 : axis.extent, is_vector);
+      below *= axis.extent;
+      if (axis.end < axis.extent) require(fmt::format("{} < {}", place, axis.end), is_vector);
+      if (axis.begin > 0) {
+        require(fmt::format("{} >= {}", place, axis.begin), is_vector);
+        place = fmt::format("({} - {})", place, axis.begin);
+      }
+      add_modes(axis.modes, place, is_vector);
+    }
+  }
+
+  void require(const std::string& condition, bool is_vector) {
+    (is_vector ? vector_conditions_ : conditions_).push_back(condition);
+  }
+
+  std::string offset() const { return terms_.empty() ? "0" : fmt::format("({})", fmt::join(terms_, " + ")); }
+  std::string condition() const { return fmt::format("{}", fmt::join(conditions_, " && ")); }
+
+  std::string vector_offset(const std::string& ints) const {
+    std::vector<std::string> terms = vector_terms_;
+    terms.push_back(fmt::format("({})((int){})", ints, offset()));
+    return fmt::format("{}", fmt::join(terms, " + "));
+  }
+  std::string vector_condition(const std::string& ints) const {
+    std::vector<std::string> conditions = vector_conditions_;
+    conditions.push_back(fmt::format("({})({})", ints, conditions_.empty() ? "1" : condition()));
+    return fmt::format("{}", fmt::join(conditions, " && "));
+  }
+
+ private:
+  /// index / below % size, where a size of 0 stands for no bound.
+  static std::string digit(std::string index, int64_t below, int64_t size, bool is_vector) {
+    if (below > 1) index = fmt::format(fmt::runtime(is_vector ? "({} / {})" : "DIV({}, {})"), index, below);
+    if (size > 0) index = fmt::format(fmt::runtime(is_vector ? "({} % {})" : "MOD({}, {})"), index, size);
+    return index;
+  }
+
+  void add_modes(const std::vector<ir::Mode>& modes, const std::string& place, bool is_vector) {
+    int64_t below = 1;
+    for (size_t position = modes.size(); position-- > 0;) {
+      const auto [size, stride] = modes[position];
+      const std::string term = digit(place, below, position == 0 ? 0 : size, is_vector);
+      below *= size;
+      if (stride != 0)
+        (is_vector ? vector_terms_ : terms_).push_back(stride == 1 ? term : fmt::format("{} * {}", term, stride));
+    }
+  }
+
+  std::vector<std::string> terms_;
+  std::vector<std::string> conditions_;
+  std::vector<std::string> vector_terms_;
+  std::vector<std::string> vector_conditions_;
+};
+
+/// Whether every vector along `axes` stays inside one run of the innermost mode, with padding only at its end.
+bool has_even_lanes(const ir::Axes& axes, int width) {
+  if (axes.empty() || width == 1) return true;
+  const ir::Axis& inner = axes.back();
+  if (inner.modes.empty() || inner.begin % width != 0) return false;
+  if (inner.modes.size() > 1 && inner.modes.back().size % width != 0) return false;
+  return axes.size() == 1 || (inner.extent % width == 0 && inner.end % width == 0);
+}
+
+bool strides_are_multiples(const std::vector<ir::Axes>& parts, int width) {
+  int exceptions = 0;
+  for (const ir::Axes& axes : parts) {
+    for (const ir::Axis& axis : axes) {
+      exceptions +=
+          static_cast<int>(std::ranges::count_if(axis.modes, [&](ir::Mode mode) { return mode.stride % width != 0; }));
+    }
+  }
+  return exceptions == 1;  // The lanes' own stride.
+}
+
+}  // namespace
+
+std::string Addressing::choose_by_count(const std::string& whole, const std::string& partial) const {
+  if (tail == 0) return whole;
+  return is_whole.empty() ? partial : fmt::format("({} ? {} : {})", is_whole, whole, partial);
+}
+
+Addressing address_vector(const ir::View& view, const Coordinates& at, int width) {
+  Shape extents;
+  for (const Coordinate& coordinate : at) extents.push_back(coordinate.extent);
+  const Coordinate& last = at.back();
+  const std::optional<std::vector<ir::Axes>> parts = view.partition(extents);
+  IndexWriter writer;
+  Addressing address;
+
+  if (parts && has_even_lanes(parts->back(), width)) {
+    for (size_t index = 0; index < at.size(); ++index) writer.add((*parts)[index], at[index].name, false);
+    const ir::Axes& along = parts->back();
+    const int64_t end = along.size() == 1 ? along[0].end : last.extent;
+    address.offset = writer.offset();
+    address.condition = writer.condition();
+    address.stride = along.empty() || width == 1 ? 0 : along.back().modes.back().stride;
+    address.is_aligned = address.stride == 1 && view.offset % width == 0 && strides_are_multiples(*parts, width);
+    address.tail = static_cast<int>(end % width);
+    if (end >= width) address.is_whole = fmt::format("{} < {}", last.name, end - address.tail);
+    return address;
+  }
+
+  const std::string lanes = fmt::format("((int){} + LANES_{})", last.name, width);
+  if (parts) {
+    for (size_t index = 0; index + 1 < at.size(); ++index) writer.add((*parts)[index], at[index].name, false);
+    writer.add(parts->back(), lanes, true);
+  } else {
+    // The view's axes cut across the coordinates, so it is addressed by the row-major index.
+    std::string row = "0";
+    for (size_t index = 0; index + 1 < at.size(); ++index)
+      row = fmt::format("({} + {}) * {}", row, at[index].name, at[index + 1].extent);
+    writer.add(view.axes, fmt::format("((int)({}) + {})", row, lanes), true);
+  }
+  if (last.extent % width != 0) writer.require(fmt::format("{} < {}", lanes, last.extent), true);
+  const std::string ints = stored_name(DataType::i32, width);
+  address.is_scattered = true;
+  address.offset = writer.vector_offset(ints);
+  address.condition = writer.vector_condition(ints);
+  return address;
+}
+
+}  // namespace fusecl::kernels

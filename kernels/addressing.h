@@ -1,0 +1,33 @@
+// From a view and a kernel's coordinates to index expressions in OpenCL C.
+#pragma once
+
+#include <string>
+
+#include "kernels/kernel.h"
+
+namespace fusecl::kernels {
+
+/// Where the lanes of one vector lie, relative to the view's offset.
+struct Addressing {
+  /// If so, `offset` and `condition` are vectors of int, and the members below them do not apply.
+  bool is_scattered = false;
+  std::string offset;
+  /// Whether the elements exist and are not padding. Empty where they always do.
+  std::string condition;
+
+  /// The distance between lanes.
+  int64_t stride = 0;
+  /// Whether the lanes are neighbours, from a multiple of the width on.
+  bool is_aligned = false;
+  /// The lanes in use in the last vector of a row, if it is not whole.
+  int tail = 0;
+  /// Whether this vector is whole. Empty if none is.
+  std::string is_whole;
+
+  /// An expression that takes `whole` or `partial`, whichever suits this vector.
+  std::string choose_by_count(const std::string& whole, const std::string& partial) const;
+};
+
+Addressing address_vector(const ir::View& view, const Coordinates& at, int width);
+
+}  // namespace fusecl::kernels

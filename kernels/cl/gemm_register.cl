@@ -1,0 +1,92 @@
+// The GEMM loop for CPUs and mobile GPUs. Work-items do not cooperate: each computes a block of the result, tile by
+// tile, a chunk of the depth at a time.
+//
+//                       BLOCK_N
+//                     +----+----+
+//              chunk  |    |    |   this part of the right operand stays in the second-level cache,
+//            +-----+  +----+----+
+//    BLOCK_M |#####|  |tile|    |   one tile's rows of the left operand in the first,
+//            |     |  +----+----+   and the tile in registers
+//            +-----+  +----+----+
+//
+// On a mobile GPU the block is one tile and the chunk one piece, and everything is in registers.
+//
+// BLOCK_M, BLOCK_N, CHUNK_PIECES
+// STAGES_LHS   whether a tile's rows are first copied side by side, as words; else the left operand is a matrix of
+//              floats that lhs_address(o, batch, m, k) and LHS_ROW_STRIDE describe
+
+#define TILE_N (VECTORS * WIDTH)
+#define BLOCKS_M CEIL_DIV(M, BLOCK_M)
+#define BLOCKS_N CEIL_DIV(N, BLOCK_N)
+#define CHUNKS CEIL_DIV(PIECES, CHUNK_PIECES)
+
+#if STAGES_LHS
+#define LHS_SPACE __private
+#define ROW_PITCH (CHUNK_PIECES * PIECE_WORDS)
+
+INLINE void stage_rows(Operands o, Index batch, Index m, Index first_piece, Index end_piece, Word* staged) {
+  STAGE_ROW_UNROLL for (int i = 0; i < TILE_M; ++i) {
+    const LhsRow row = lhs_row(batch, m + i);
+    // A run's last piece may be longer than the rest of the run. The next run then overwrites the excess.
+    STAGE_PIECE_UNROLL for (Index piece = first_piece; piece < end_piece; ++piece) {
+      Word* target = staged + i * ROW_PITCH + depth_of(piece) - depth_of(first_piece);
+      JOIN(vstore, PIECE_WORDS)(load_lhs_words(o, row, piece), 0, target);
+    }
+  }
+}
+#else
+#define LHS_SPACE __global
+#define ROW_PITCH LHS_ROW_STRIDE
+#endif
+
+INLINE void multiply_tile(Operands o, Tile* tile, LHS_SPACE const Word* lhs, Index batch, Index first_word, Index depth,
+                          Index column) {
+  DEPTH_UNROLL for (Index word = 0; word < depth; ++word) {
+    Sum rhs[VECTORS];
+    UNROLL for (int j = 0; j < VECTORS; ++j) rhs[j] = read_rhs(o, batch, first_word + word, column + j * WIDTH);
+    UNROLL for (int i = 0; i < TILE_M; ++i) multiply_row(tile, i, lhs[i * (Index)ROW_PITCH + word], rhs);
+  }
+}
+
+INLINE void run_tile(Operands o, int tile_index, __local uint4* scratch) {
+  const Index block = (Index)tile_index * GROUP_SIZE + LOCAL_ID;
+  const Index block_n = MOD(block, BLOCKS_N) * BLOCK_N;
+  const Index block_m = MOD(DIV(block, BLOCKS_N), BLOCKS_M) * BLOCK_M;
+  const Index batch = BATCHES == 1 ? 0 : DIV(block, BLOCKS_N * BLOCKS_M);
+  if (GROUP_SIZE > 1 && block >= BATCHES * BLOCKS_M * BLOCKS_N) return;
+
+  Tile unfinished[CHUNKS > 1 ? BLOCK_M / TILE_M : 1][CHUNKS > 1 ? BLOCK_N / TILE_N : 1];
+  for (int chunk = 0; chunk < CHUNKS; ++chunk) {
+    const Index first_piece = (Index)chunk * CHUNK_PIECES;
+    const Index end_piece = PIECES % CHUNK_PIECES != 0 && chunk == CHUNKS - 1 ? PIECES : first_piece + CHUNK_PIECES;
+    const Index first_word = depth_of(first_piece);
+    const Index depth = depth_of(end_piece) - first_word;
+
+    for (int down = 0; down < BLOCK_M / TILE_M && block_m + down * TILE_M < M; ++down) {
+      // The last tile moves up to end at the last row, and stores only the rows that are new.
+      const Index valid_m = block_m + down * TILE_M;
+      const Index m = M % TILE_M != 0 && valid_m > M - TILE_M ? M - TILE_M : valid_m;
+#if STAGES_LHS
+      Word lhs[TILE_M * ROW_PITCH] __attribute__((aligned(64)));
+      stage_rows(o, batch, m, first_piece, end_piece, lhs);
+#else
+      __global const Word* lhs = lhs_address(o, batch, m, first_word);
+#endif
+      NO_UNROLL for (int across = 0; across < BLOCK_N / TILE_N && block_n + across * TILE_N < N; ++across) {
+        const Index column = block_n + across * TILE_N;
+        Tile tile;
+        clear_tile(&tile);
+        multiply_tile(o, &tile, lhs, batch, first_word, depth, column);
+        // Adding up chunk by chunk also keeps the rounding error of a long sum small.
+        if (chunk > 0) FOR_EACH_SUM(i, j) tile.sums[i][j] += unfinished[down][across].sums[i][j];
+        if (chunk < CHUNKS - 1) {
+          FOR_EACH_SUM(i, j) unfinished[down][across].sums[i][j] = tile.sums[i][j];
+        } else {
+          FINISH_UNROLL for (int i = 0; i < TILE_M; i += FINISH_ROWS) {
+            finish_rows(o, &tile, i, i + FINISH_ROWS, batch, m + i, valid_m, column, WIDTH);
+          }
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,78 @@
+// What the GEMM loops share: one work-item's tile of sums, TILE_M rows by VECTORS vectors, held in registers.
+//
+// The loops count depth in words. A word is one float, or four 8-bit integers that multiply as a dot product.
+//
+// BATCHES, M, N                    the result is [BATCHES, M, N], or [M, BATCHES, N] if BATCH_IS_GROUP
+// RUNS, RUN_LENGTH, RUN_PITCH      see lhs_matrix.cl; on the right, runs start RUN_PITCH elements apart
+// PIECE, PIECE_WORDS, PACK         the elements and the words in a piece; the elements in a word
+// Word, Words, Sum                 one word; a piece as words; a vector of WIDTH words or sums
+// read_rhs(o, batch, word, column) a Sum of words from the right operand, padded with its zero point
+// MULTIPLY_ADD(sum, word, words)
+
+#define PIECES_PER_RUN CEIL_DIV(RUN_LENGTH, PIECE)
+#define PIECES (RUNS * PIECES_PER_RUN)
+
+// Dot-product instructions take unsigned left and signed right bytes, so each side is moved into that range along
+// with its zero point: a' - LHS_ZERO = a - lhs zero point. Then, over a depth of K,
+//
+//     sum (a' - LHS_ZERO)(b' - RHS_ZERO) = sum a'b' - RHS_ZERO sum a' - LHS_ZERO sum (b' - RHS_ZERO)
+//
+// A column of ones beside the tile collects the second term, and the third is computed ahead for each column.
+#define SUM_VECTORS (VECTORS + (RHS_ZERO != 0))
+
+typedef struct {
+  Sum sums[TILE_M][SUM_VECTORS];
+} Tile;
+
+#define FOR_EACH_SUM(i, j) \
+  UNROLL for (int i = 0; i < TILE_M; ++i) UNROLL for (int j = 0; j < SUM_VECTORS; ++j)
+
+INLINE void clear_tile(Tile* tile) {
+  FOR_EACH_SUM(i, j) tile->sums[i][j] = (Sum)(0);
+}
+
+/// The depth, in words, at which piece number `piece` of a row starts.
+INLINE Index depth_of(Index piece) {
+  return DIV(piece, PIECES_PER_RUN) * (RUN_PITCH / PACK) + MOD(piece, PIECES_PER_RUN) * PIECE_WORDS;
+}
+
+INLINE Words load_lhs_words(Operands o, LhsRow row, Index piece) {
+  const Piece elements = load_lhs(o, row, DIV(piece, PIECES_PER_RUN), MOD(piece, PIECES_PER_RUN) * PIECE);
+#if PACK == 1
+  return elements;
+#else
+  return AS(Words, CONVERT_VECTOR(JOIN(uchar, PIECE), elements)) ^ (int)LHS_SIGN_BITS;
+#endif
+}
+
+/// Adds one word of depth to row `i`.
+INLINE void multiply_row(Tile* tile, int i, Word lhs, const Sum rhs[VECTORS]) {
+  UNROLL for (int j = 0; j < VECTORS; ++j) tile->sums[i][j] = MULTIPLY_ADD(tile->sums[i][j], lhs, rhs[j]);
+#if RHS_ZERO != 0
+  tile->sums[i][VECTORS] = MULTIPLY_ADD(tile->sums[i][VECTORS], lhs, (Sum)(0x01010101));
+#endif
+}
+
+/// Runs the epilogue on the rows [first, end) of the tile, from row `m` of the result on, and stores them. Vector
+/// `j` belongs `column_step * j` columns behind `column`. Rows outside [valid_m, M) are skipped.
+INLINE void finish_rows(Operands o, const Tile* tile, int first, int end, Index batch, Index m, Index valid_m,
+                        Index column, int column_step) {
+#define FOR_EACH_RESULT(i, j)                                                          \
+  UNROLL for (int i = 0; i < end - first; ++i) UNROLL for (int j = 0; j < VECTORS; ++j) \
+  if ((!HAS_EDGE_ROWS || (m + i >= valid_m && m + i < M)) && (!HAS_EDGE_COLUMNS || column + j * column_step < N))
+#define ROW(i) (BATCH_IS_GROUP ? (m + (i)) * BATCHES + batch : batch * M + m + (i))
+
+  // The compiler must assume that a store changes what the epilogue reads, so all reads come first.
+  Result results[TILE_M][VECTORS];
+  FOR_EACH_RESULT(i, j) {
+    Sum sum = tile->sums[first + i][j];
+#if RHS_ZERO != 0
+    sum -= RHS_ZERO * tile->sums[first + i][VECTORS];
+#endif
+#if LHS_ZERO != 0
+    sum -= LHS_ZERO * (read_column_sums(o, batch, column + j * column_step) - COLUMN_SUM_OF_ZEROS);
+#endif
+    results[i][j] = epilogue(o, ROW(i), column + j * column_step, sum);
+  }
+  FOR_EACH_RESULT(i, j) store_result(o, ROW(i), column + j * column_step, results[i][j]);
+}

@@ -1,0 +1,63 @@
+// The left operand of a GEMM, as the windows of a convolution: row m is the window of output pixel m, and the batch
+// index is the group. No matrix is ever written. See lhs_matrix.cl for runs and pieces.
+//
+// A run is the channels of one cell. Where those fill pieces badly, as a photograph's three do, it is a whole line
+// of the window instead, which lies just as contiguously in the picture.
+//
+// IN_*, OUT_*, SIZE_*, STRIDE_*, DILATION_*, PAD_*   the window along Z, Y and X
+// CHANNELS, PICTURE_SIZE                             the picture's channels in all groups, and its elements
+// RUN_IS_LINE
+// LHS, LHS_FILL                                      the picture, and its zero point
+// LOAD_PIECE(pointer), GATHER_PIECE                  from memory.cl
+
+#define CELLS_X (RUN_IS_LINE ? 1 : SIZE_X)
+#define REACHES_OUTSIDE(AXIS) \
+  (PAD_##AXIS > 0 || (OUT_##AXIS - 1) * STRIDE_##AXIS + (SIZE_##AXIS - 1) * DILATION_##AXIS >= IN_##AXIS)
+
+/// The first cell of a window, which may lie in the padding.
+typedef struct {
+  Index offset;
+  int z;
+  int y;
+  int x;
+} LhsRow;
+
+INLINE LhsRow lhs_row(Index group, Index m) {
+  LhsRow row;
+  row.x = MOD(m, OUT_X) * STRIDE_X - PAD_X;
+  row.y = MOD(DIV(m, OUT_X), OUT_Y) * STRIDE_Y - PAD_Y;
+  row.z = MOD(DIV(m, OUT_X * OUT_Y), OUT_Z) * STRIDE_Z - PAD_Z;
+  const Index item = DIV(m, OUT_X * OUT_Y * OUT_Z);
+  row.offset = (((item * IN_Z + row.z) * IN_Y + row.y) * IN_X + row.x) * CHANNELS + group * (CHANNELS / BATCHES);
+  return row;
+}
+
+/// Only the pieces at the two ends of the picture come here, so it is kept out of the loops.
+OUTLINE Piece load_lanes(__global const LhsStored* picture, int offset, int first, int end) {
+  const PieceMask lanes = JOIN(LANES_, PIECE);
+  return GATHER_PIECE(picture, offset + lanes, lanes >= first && lanes < end, LHS_FILL);
+}
+
+INLINE Piece load_lhs(Operands o, LhsRow row, Index run, Index position) {
+  const int x = MOD(run, CELLS_X) * DILATION_X;
+  const int y = MOD(DIV(run, CELLS_X), SIZE_Y) * DILATION_Y;
+  const int z = DIV(run, CELLS_X * SIZE_Y) * DILATION_Z;
+  if (REACHES_OUTSIDE(Z) && (uint)(row.z + z) >= IN_Z) return (Piece)(LHS_FILL);
+  if (REACHES_OUTSIDE(Y) && (uint)(row.y + y) >= IN_Y) return (Piece)(LHS_FILL);
+  if (REACHES_OUTSIDE(X) && !RUN_IS_LINE && (uint)(row.x + x) >= IN_X) return (Piece)(LHS_FILL);
+  const Index offset = row.offset + (((Index)z * IN_Y + y) * IN_X + x) * CHANNELS + position;
+#if RUN_LENGTH % PIECE == 0 && !RUN_IS_LINE
+  return LOAD_PIECE(LHS + offset);
+#else
+  int first = 0;
+  int end = RUN_LENGTH - position;
+  if (RUN_IS_LINE && REACHES_OUTSIDE(X) && (row.x < 0 || row.x + SIZE_X > IN_X)) {
+    first = -row.x * CHANNELS - position;
+    end = min(end, (int)((IN_X - row.x) * CHANNELS - position));
+  }
+  if (offset < 0 || offset + PIECE > PICTURE_SIZE) return load_lanes(LHS, offset, first, end);
+  // The lanes that do not belong are other cells of the picture, so it is safe to load and then drop them.
+  const PieceMask lanes = JOIN(LANES_, PIECE);
+  return lanes >= first && lanes < end ? LOAD_PIECE(LHS + offset) : (Piece)(LHS_FILL);
+#endif
+}

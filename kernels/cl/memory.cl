@@ -1,0 +1,107 @@
+// Moves vectors between memory and registers. Callers pass constants for `stride` and `count`, so that each call
+// folds to the few instructions that it needs. No function touches an element that it was not asked for.
+//
+// Stored, Scalar   an element in memory, and in a register: float, int or long
+// WIDTH            the lanes of a Vector
+// Vector, Ints     WIDTH Scalars, and WIDTH ints
+// StoredVector     WIDTH Stored elements
+// IS_HALF          whether Stored is half, which needs no half arithmetic here
+// NARROW(name_)    the same function for half the width
+
+#if WIDTH == 1
+
+INLINE Vector load(__global const Stored* source, Index stride, int count, Scalar fill) {
+#if IS_HALF
+  return count > 0 ? vload_half(0, source) : fill;
+#else
+  return count > 0 ? (Scalar)*source : fill;
+#endif
+}
+
+INLINE void store(__global Stored* target, Index stride, int count, Vector value) {
+#if IS_HALF
+  if (count > 0) vstore_half(value, 0, target);
+#else
+  if (count > 0) *target = (Stored)value;
+#endif
+}
+
+INLINE Vector gather(__global const Stored* source, Ints offsets, Ints wanted, Scalar fill) {
+  return load(source + offsets, 1, wanted != 0, fill);
+}
+
+INLINE void scatter(__global Stored* target, Ints offsets, Ints wanted, Vector value) {
+  store(target + offsets, 1, wanted != 0, value);
+}
+
+#else
+
+#ifdef __clang__
+// A whole vector at any element's address. vload and vstore say the same, but some drivers split them into lanes.
+typedef StoredVector __attribute__((aligned(sizeof(Stored)))) Unaligned;
+#define READ(source) (*(__global const Unaligned*)(source))
+#define WRITE(target, value) (*(__global Unaligned*)(target) = (value))
+#else
+#define READ(source) JOIN(vload, WIDTH)(0, source)
+#define WRITE(target, value) JOIN(vstore, WIDTH)(value, 0, target)
+#endif
+
+/// The first `count` lanes come from elements `stride` apart, and the others are `fill`.
+INLINE Vector load(__global const Stored* source, Index stride, int count, Scalar fill) {
+  if (count <= 0) return (Vector)(fill);
+  if (count >= WIDTH && stride == 1) {
+#if IS_HALF
+    return JOIN(vload_half, WIDTH)(0, source);
+#else
+    return CONVERT_VECTOR(Vector, READ(source));
+#endif
+  }
+  return (Vector)(NARROW(load_)(source, stride, count, fill),
+                  NARROW(load_)(source + WIDTH / 2 * stride, stride, count - WIDTH / 2, fill));
+}
+
+/// Stores the first `count` lanes, `stride` elements apart.
+INLINE void store(__global Stored* target, Index stride, int count, Vector value) {
+  if (count <= 0) return;
+  if (count >= WIDTH && stride == 1) {
+#if IS_HALF
+    JOIN(vstore_half, WIDTH)(value, 0, target);
+#else
+    WRITE(target, CONVERT_VECTOR(StoredVector, value));
+#endif
+    return;
+  }
+  NARROW(store_)(target, stride, count, value.lo);
+  NARROW(store_)(target + WIDTH / 2 * stride, stride, count - WIDTH / 2, value.hi);
+}
+
+// GPUs move a vector in one instruction only if they know that it lies at a multiple of its size.
+
+INLINE Vector load_aligned(__global const Stored* source) {
+#if IS_HALF
+  return JOIN(vloada_half, WIDTH)(0, source);
+#else
+  return CONVERT_VECTOR(Vector, *(__global const StoredVector*)source);
+#endif
+}
+
+INLINE void store_aligned(__global Stored* target, Vector value) {
+#if IS_HALF
+  JOIN(vstorea_half, WIDTH)(value, 0, target);
+#else
+  *(__global StoredVector*)target = CONVERT_VECTOR(StoredVector, value);
+#endif
+}
+
+/// The lanes where `wanted` is not 0 come from `offsets`, and the others are `fill`.
+INLINE Vector gather(__global const Stored* source, Ints offsets, Ints wanted, Scalar fill) {
+  return (Vector)(NARROW(gather_)(source, offsets.lo, wanted.lo, fill),
+                  NARROW(gather_)(source, offsets.hi, wanted.hi, fill));
+}
+
+INLINE void scatter(__global Stored* target, Ints offsets, Ints wanted, Vector value) {
+  NARROW(scatter_)(target, offsets.lo, wanted.lo, value.lo);
+  NARROW(scatter_)(target, offsets.hi, wanted.hi, value.hi);
+}
+
+#endif

@@ -1,0 +1,33 @@
+// The start of every program.
+//
+// OpenCL C has no templates, so the other files in this folder stand in for them. Each is written against the macros
+// that its first comment lists. kernels/source.cpp defines those, pastes the file, and gives the functions and types
+// that it declares a suffix, so that one program can hold many instances.
+
+#define INLINE static inline __attribute__((always_inline))
+#define OUTLINE static __attribute__((noinline))
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+#define CEIL_DIV(value, divisor) (((value) + (divisor)-1) / (divisor))
+
+// An index is never negative where it is divided, and unsigned division by a constant is the shorter code.
+#define DIV(index, divisor) ((Index)((uint)(index) / (uint)(divisor)))
+#define MOD(index, divisor) ((Index)((uint)(index) % (uint)(divisor)))
+
+// A vector of one lane is a scalar.
+#define CONVERT_SCALAR(Type, value) ((Type)(value))
+#ifdef __clang__
+// One instruction, where some drivers' convert_* functions work lane by lane.
+#define CONVERT_VECTOR(Type, value) __builtin_convertvector(value, Type)
+#else
+#define CONVERT_VECTOR(Type, value) JOIN(convert_, Type)(value)
+#endif
+#define AS(Type, value) JOIN(as_, Type)(value)
+#define JOIN(a, b) JOIN_TOKENS(a, b)
+#define JOIN_TOKENS(a, b) a##b
+
+#define LANES_1 0
+#define LANES_2 ((int2)(0, 1))
+#define LANES_4 ((int4)(0, 1, 2, 3))
+#define LANES_8 ((int8)(0, 1, 2, 3, 4, 5, 6, 7))
+#define LANES_16 ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))

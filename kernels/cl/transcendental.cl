@@ -1,0 +1,90 @@
+// The transcendental scalar operations, on vectors of float. It follows scalar_ops.cl and takes the same macros.
+//
+// Those that activations use are written out, because CPU drivers call a function for each, or for each lane. The
+// polynomials are minimax fits, good to a few units in the last place.
+
+INLINE Vector op_exp(Vector x) {
+  // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
+  const Vector bounded = op_minimum(op_maximum(x, (Vector)(-87.0f)), (Vector)(89.0f));
+  const Vector shifted = bounded * M_LOG2E_F + 0x1.8p23f;
+  const Vector n = shifted - 0x1.8p23f;
+  const Vector r = (bounded - n * 0x1.62e4p-1f) - n * 0x1.7f7d1cp-20f;
+  // Twice e^r, times 2^(n - 1): that power of two is a normal float for every n here.
+  Vector p = r * 0.0027629116f + 0.01673747226f;
+  p = p * r + 0.083336778f;
+  p = p * r + 0.333330422f;
+  p = p * r + 0.99999988f;
+  p = (p * r + 2.0f) * r + 2.0f;
+  const Vector power = AS(Vector, (AS(Unsigned, shifted) + 126u) << 23);
+  return x < -86.9f ? (Vector)(0.0f) : p * power;
+}
+
+INLINE Vector op_sigmoid(Vector x) {
+  return 1.0f / (1.0f + op_exp(-x));
+}
+
+INLINE Vector with_sign_of(Vector magnitude, Vector x) {
+  return AS(Vector, AS(Mask, magnitude) | (AS(Mask, x) & INT_MIN));
+}
+
+INLINE Vector op_tanh(Vector x) {
+  const Vector magnitude = op_abs(x);
+  const Vector square = x * x;
+  Vector p = square * -0.00571703631f + 0.0206505787f;
+  p = p * square - 0.0537434965f;
+  p = p * square + 0.133314908f;
+  p = p * square - 0.333332837f;
+  const Vector far = 1.0f - 2.0f / (op_exp(2.0f * magnitude) + 1.0f);
+  return magnitude < 0.625f ? p * square * x + x : with_sign_of(far, x);
+}
+
+INLINE Vector op_erf(Vector x) {
+  const Vector square = x * x;
+  Vector near = square * 7.8891193e-05f - 0.000802084105f;
+  near = near * square + 0.00518953521f;
+  near = near * square - 0.0268544443f;
+  near = near * square + 0.112836003f;
+  near = near * square - 0.37612626f;
+  near = near * square + 1.12837911f;
+  // From 1 on, the logarithm of 1 - erf is nearly a parabola. From 4 on, erf rounds to 1.
+  const Vector magnitude = op_minimum(op_abs(x), (Vector)(4.0f));
+  Vector far = magnitude * 0.0001855749f - 0.00293961586f;
+  far = far * magnitude + 0.0218053516f;
+  far = far * magnitude - 0.103037439f;
+  far = far * magnitude - 0.638225615f;
+  far = far * magnitude - 1.12704003f;
+  far = far * magnitude - 0.000353708921f;
+  return magnitude < 1.0f ? near * x : with_sign_of(1.0f - op_exp(far), x);
+}
+
+INLINE Vector op_softplus(Vector x) {
+  return op_maximum(x, (Vector)(0.0f)) + log1p(op_exp(-op_abs(x)));
+}
+
+INLINE Vector op_expm1(Vector x) {
+  return expm1(x);
+}
+
+INLINE Vector op_log(Vector x) {
+  return log(x);
+}
+
+INLINE Vector op_sqrt(Vector x) {
+  return sqrt(x);
+}
+
+INLINE Vector op_rsqrt(Vector x) {
+  return rsqrt(x);
+}
+
+INLINE Vector op_pow(Vector base, Vector exponent) {
+  return pow(base, exponent);
+}
+
+INLINE Vector op_sin(Vector x) {
+  return sin(x);
+}
+
+INLINE Vector op_cos(Vector x) {
+  return cos(x);
+}

@@ -1,0 +1,127 @@
+#include "kernels/expression.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+namespace fusecl::kernels {
+
+std::string ExpressionWriter::value(ir::NodeId node, const Coordinates& at) {
+  if (!values_.contains(node) && job_.task.reads.contains(node)) {
+    bind(node, declare(job_.graph[node].type.data_type, builder_.read(job_.task.reads.at(node), at, width_)));
+  }
+  // Two sweeps instead of recursion, as a chain may be thousands of nodes long.
+  const std::vector<ir::NodeId>& members = job_.task.group.members;
+  std::set<ir::NodeId> needed{node};
+  for (const ir::NodeId member : members | std::views::reverse) {
+    const std::vector<ir::NodeId>& operands = job_.graph[member].operands;
+    if (needed.contains(member) && !values_.contains(member)) needed.insert(operands.begin(), operands.end());
+  }
+  for (const ir::NodeId member : members) {
+    if (!needed.contains(member) || values_.contains(member)) continue;
+    bind(member, declare(job_.graph[member].type.data_type, compute(member, at)));
+  }
+  return values_.at(node);
+}
+
+std::string ExpressionWriter::take_statements(int depth) {
+  std::string text;
+  for (const std::string& statement : statements_) text += fmt::format("{:{}}{}\n", "", 2 * depth, statement);
+  statements_.clear();
+  return text;
+}
+
+std::string ExpressionWriter::operand(const ir::Node& reader, size_t index, const Coordinates& at) {
+  const ir::NodeId id = reader.operands[index];
+  const auto outside = job_.task.reads.find(id);
+  if (outside == job_.task.reads.end()) return values_.at(id);
+  if (values_.contains(id) && job_.graph[id].type.size() == reader.type.size()) return values_.at(id);
+  ir::Access access = outside->second;
+  if (reader.is<ir::Elementwise>()) access.view = access.view.broadcast(reader.type.shape);
+  return builder_.read(access, at, width_);
+}
+
+std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
+  const ir::Node& node = job_.graph[id];
+  const DataType type = node.type.data_type;
+  const DataType operand_type = job_.graph[node.operands.back()].type.data_type;
+  if (node.is<ir::Reshape>()) return operand(node, 0, at);
+  if (node.is<ir::Cast>()) {
+    const std::string converted = convert(operand(node, 0, at), operand_type, type);
+    // The store rounds the result anyway.
+    const bool rounds = type == DataType::f16 && operand_type != type && id != job_.task.result;
+    return rounds ? call("op_round_to_half", type, converted) : converted;
+  }
+  if (node.is<ir::Gather>()) {
+    const ir::Access& table = job_.task.reads.at(node.operands[0]);
+    const std::string index =
+        call("op_resolve_index", operand_type, fmt::format("{}, {}", operand(node, 1, at), table.view.axes[0].extent));
+    return fmt::format("{}({}, {}, ({})(1), 0)",
+                       builder_.library().memory("gather", builder_.stored_type(table), width_),
+                       builder_.pointer(table), index, vector_name(DataType::i32, width_));
+  }
+  std::vector<std::string> arguments;
+  for (size_t index = 0; index < node.operands.size(); ++index) arguments.push_back(operand(node, index, at));
+  const std::string result =
+      call(fmt::format("op_{}", ir::name_of(node.op)), operand_type, fmt::format("{}", fmt::join(arguments, ", ")));
+  const bool can_overflow =
+      !node.is(ir::ScalarOp::minimum) && !node.is(ir::ScalarOp::maximum) && !node.is(ir::ScalarOp::select);
+  return is_8_bit_integer(type) && can_overflow ? convert(result, DataType::i32, type) : result;
+}
+
+std::string ExpressionWriter::convert(const std::string& value, DataType from, DataType to) {
+  if (from == to) return value;
+  if (to == DataType::boolean) return call("op_is_true", from, value);
+  const int lowest = to == DataType::i8 ? -128 : 0;
+  if (is_float(from) && is_8_bit_integer(to))
+    return call("op_truncate", from, fmt::format("{}, {}, {}", value, lowest, lowest + 255));
+  if (is_float(from) && to == DataType::i32) return call("op_truncate", from, value + ", INT_MIN, INT_MAX");
+  if (is_float(from) && to == DataType::i64) return fmt::format("convert_{}_sat({})", vector_name(to, width_), value);
+  const std::string widened =
+      register_type(from) == register_type(to)
+          ? value
+          : fmt::format("CONVERT_{}({}, {})", width_ == 1 ? "SCALAR" : "VECTOR", vector_name(to, width_), value);
+  return is_8_bit_integer(to) ? call("op_wrap_to_byte", to, fmt::format("{}, {}", widened, lowest)) : widened;
+}
+
+std::string ExpressionWriter::call(std::string_view function, DataType type, std::string_view arguments) {
+  return fmt::format("{}({})", builder_.library().arithmetic(function, type, width_), arguments);
+}
+
+std::string ExpressionWriter::declare(DataType type, const std::string& expression) {
+  std::string name = fmt::format("v{}", variable_count_++);
+  statements_.push_back(fmt::format("const {} {} = {};", vector_name(type, width_), name, expression));
+  return name;
+}
+
+void add_epilogue(KernelBuilder& builder, const Job& job, int64_t columns, int width) {
+  const Coordinates at{{"row", job.result_type().size() / columns}, {"column", columns}};
+  ExpressionWriter writer(builder, job, width);
+  std::string parameters = "Operands o, Index row, Index column";
+  std::string sum_parameter;
+  if (job.task.group.anchor != ir::kNoNode) {
+    sum_parameter = fmt::format(", {} sum", vector_name(job.anchor().type.data_type, width));
+    writer.bind(job.task.group.anchor, "sum");
+  }
+  const std::string result = writer.value(job.task.result, at);
+  builder.define("Result", vector_name(job.result_type().data_type, width));
+  builder.append(fmt::format("INLINE Result epilogue({}{}) {{\n{}  return {};\n}}\n", parameters, sum_parameter,
+                             writer.take_statements(1), result));
+  builder.append(fmt::format("INLINE void store_result({}, Result result) {{\n  {}\n}}\n", parameters,
+                             builder.write(job.task.write, at, width, "result")));
+}
+
+bool has_short_epilogue(const Job& job) {
+  using enum ir::ScalarOp;
+  const std::vector<ir::NodeId>& members = job.task.group.members;
+  return members.size() <= 8 && std::ranges::all_of(members, [&](ir::NodeId id) {
+           const ir::Node& node = job.graph[id];
+           if (id == job.task.group.anchor || node.is<ir::Reshape, ir::Cast>()) return true;
+           return std::ranges::any_of(std::array{add, subtract, multiply, minimum, maximum, prelu},
+                                      [&](ir::ScalarOp op) { return node.is(op); });
+         });
+}
+
+}  // namespace fusecl::kernels

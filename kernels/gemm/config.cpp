@@ -1,0 +1,214 @@
+#include "kernels/gemm/config.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <limits>
+
+#include "utils/math.h"
+
+namespace fusecl::kernels {
+namespace {
+
+constexpr size_t kVectorBytes = 16;
+
+/// Keeps the cheapest of the configurations that it is offered.
+class Cheapest {
+ public:
+  void offer(const GemmConfig& config, double cost) {
+    if (cost >= cost_) return;
+    config_ = config;
+    cost_ = cost;
+  }
+  const GemmConfig& config() const { return config_; }
+
+ private:
+  GemmConfig config_;
+  double cost_ = std::numeric_limits<double>::infinity();
+};
+
+int64_t pieces_of(const GemmProblem& problem, const GemmConfig& config) {
+  return problem.runs * ceil_div(problem.run_length, int64_t{config.piece_words} * problem.elements_in_word());
+}
+
+int64_t words_of(const GemmProblem& problem) {
+  return problem.runs * ceil_div(problem.run_length, problem.elements_in_word());
+}
+
+int narrowest_width(int64_t count, int widest) {
+  return static_cast<int>(std::clamp<uint64_t>(std::bit_ceil(static_cast<uint64_t>(count)), 4, widest));
+}
+
+/// The tile with the fewest cycles on a core that starts two multiply-adds and two loads in each, and needs four
+/// cycles before it can add to the same sum again.
+GemmConfig cpu_tile(const Target& target, const GemmProblem& problem) {
+  GemmConfig config;
+  config.width = narrowest_width(problem.n, target.vector_width());
+  config.piece_words = problem.is_integer ? 4 : narrowest_width(problem.run_length, target.vector_width());
+  // Without a dot-product instruction, both sides are held as two halves.
+  const int copies = problem.is_integer && target.device.integer_dot != IntegerDot::x86_vnni ? 2 : 1;
+  Cheapest cheapest;
+  for (config.vectors = 1; config.vectors <= 8; ++config.vectors) {
+    const int sums_in_row = config.vectors + static_cast<int>(problem.needs_row_sums);
+    const int free_registers = target.device.vector_registers - copies * (config.vectors + 1) - (copies - 1);
+    const int64_t tallest = std::min<int64_t>({free_registers / sums_in_row, 12, problem.m});
+    for (config.tile_m = 1; config.tile_m <= tallest; ++config.tile_m) {
+      const double sums = config.tile_m * sums_in_row;
+      // The right operand streams from the second-level cache, at about a vector for every two cycles.
+      const double step = std::max({sums / 2, (config.tile_m + config.vectors) / 2.0, 2.0 * config.vectors, 4.0}) +
+                          0.1 * (config.tile_m + 2 * config.vectors);
+      const auto tiles = static_cast<double>(ceil_div(problem.m, config.tile_m) * ceil_div(problem.n, config.tile_n()));
+      cheapest.offer(config, tiles * (static_cast<double>(words_of(problem)) * step + 1.5 * sums + 20));
+    }
+  }
+  return cheapest.config();
+}
+
+/// `total` in equal parts of at most about `limit`, each a multiple of `unit`.
+int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
+  const int64_t units = ceil_div(total, unit);
+  return ceil_div(units, ceil_div(units, std::max<int64_t>(limit / unit, 1))) * unit;
+}
+
+GemmConfig cpu_config(const Target& target, const GemmProblem& problem) {
+  constexpr int64_t kChunkWords = 512;          // A tile's rows fill about half of a first-level cache.
+  constexpr int64_t kRhsBlockWords = 64 << 10;  // 256 KB, half of a small second-level cache.
+  constexpr int64_t kBlockRows = 192;           // Enough to pay for fetching that block.
+
+  GemmConfig config = cpu_tile(target, problem);
+  config.chunk_pieces = even_part(pieces_of(problem, config), kChunkWords / config.piece_words, 1);
+  const int64_t chunk_words = config.chunk_pieces * config.piece_words;
+  config.block_n = even_part(problem.n, std::min<int64_t>(kRhsBlockWords / chunk_words, 512), config.tile_n());
+  config.block_m = even_part(problem.m, kBlockRows, config.tile_m);
+
+  const int64_t wanted = target.cpu_tiles(problem.flops() / 2 / config.width / problem.elements_in_word());
+  const auto blocks = [&] {
+    return problem.batches * ceil_div(problem.m, config.block_m) * ceil_div(problem.n, config.block_n);
+  };
+  // Splitting the rows reads the right operand again, and splitting the columns the left one.
+  while (blocks() < wanted) {
+    const bool can_split_m = config.block_m > config.tile_m;
+    const bool can_split_n = config.block_n > config.tile_n();
+    if (can_split_n && (!can_split_m || config.block_n > config.block_m)) {
+      config.block_n = even_part(problem.n, config.block_n - config.tile_n(), config.tile_n());
+    } else if (can_split_m &&
+               (config.block_m > 4 * int64_t{config.tile_m} || blocks() < 2 * int64_t{target.device.compute_units})) {
+      config.block_m = even_part(problem.m, config.block_m - config.tile_m, config.tile_m);
+    } else {
+      break;
+    }
+  }
+  return config;
+}
+
+GemmConfig mobile_config(const Target& target, const GemmProblem& problem) {
+  GemmConfig config;
+  config.tile_m = static_cast<int>(std::min<int64_t>(problem.m, 4));
+  config.vectors = problem.n > 16 ? 2 : 1;
+  config.block_m = config.tile_m;
+  config.block_n = config.tile_n();
+  config.group_size = target.group_size();
+  return config;
+}
+
+bool fits(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
+  return config.group_size <= target.device.max_group_size &&
+         static_cast<int64_t>(config.scratch_bytes(problem)) <= target.device.local_memory_bytes;
+}
+
+// The desktop cost model counts cycles of a compute unit that does 128 multiply-adds in each, holds some 1,024
+// work-items of a small kernel, and waits this long for global memory.
+constexpr double kMemoryLatency = 700;
+
+double desktop_cost(const Target& target, const GemmProblem& problem, const GemmConfig& config, double trips,
+                    double cycles_per_trip) {
+  const int64_t blocks = problem.batches * ceil_div(problem.m, config.block_m) * ceil_div(problem.n, config.block_n);
+  const int64_t turns = ceil_div(blocks, target.device.compute_units);
+  const int64_t sums = config.tile_m * config.tile_n();
+  const int64_t resident = std::max<int64_t>(65536 / ((sums + 64) * config.group_size), 1);
+  const double waiting = static_cast<double>(ceil_div(turns, resident)) * (trips + 2) * kMemoryLatency;
+  const double working = static_cast<double>(turns) * (trips + 1) * cycles_per_trip;
+  return std::max(waiting, working) + 0.25 * std::min(waiting, working);
+}
+
+void offer_local_configs(const Target& target, const GemmProblem& problem, Cheapest& cheapest) {
+  struct Tiling {
+    int block_m, block_n, tile_m, vectors, chunk_pieces;
+    double efficiency;  // The share of the peak rate that it reached on a large square product.
+  };
+  constexpr std::array<Tiling, 9> kTilings{{{128, 128, 8, 2, 4, 0.72},
+                                            {128, 128, 8, 2, 2, 0.68},
+                                            {128, 64, 8, 2, 4, 0.62},
+                                            {64, 64, 4, 1, 4, 0.45},
+                                            {64, 64, 4, 1, 2, 0.42},
+                                            {128, 32, 4, 1, 4, 0.42},
+                                            {32, 32, 4, 1, 8, 0.35},
+                                            {64, 16, 4, 1, 4, 0.3},
+                                            {32, 32, 4, 1, 2, 0.3}}};
+  for (const auto& [block_m, block_n, tile_m, vectors, chunk_pieces, efficiency] : kTilings) {
+    const GemmConfig config{GemmLoop::local,
+                            4,
+                            tile_m,
+                            vectors,
+                            block_m,
+                            block_n,
+                            4,
+                            chunk_pieces,
+                            block_m / tile_m * (block_n / (4 * vectors))};
+    if (!fits(target, problem, config)) continue;
+    const auto trips = static_cast<double>(ceil_div(pieces_of(problem, config), chunk_pieces));
+    cheapest.offer(config, desktop_cost(target, problem, config, trips,
+                                        block_m * block_n * chunk_pieces * 4 / 128.0 / efficiency));
+  }
+}
+
+void offer_skinny_configs(const Target& target, const GemmProblem& problem, Cheapest& cheapest) {
+  GemmConfig config{.loop = GemmLoop::skinny};
+  const int64_t pieces = pieces_of(problem, config);
+  for (const int tile_m : {1, 2, 4, 8}) {
+    for (const int items_n : {2, 8, 32}) {
+      for (int split = 1; split * items_n <= 256 && split < 2 * pieces; split *= 2) {
+        config.block_m = config.tile_m = tile_m;
+        config.block_n = int64_t{4} * items_n;
+        config.group_size = split * items_n;
+        if (!fits(target, problem, config)) continue;
+        // Each piece takes `tile_m` + 4 vector loads, of which a unit serves about two in a cycle, and 32 work-items
+        // run in lockstep.
+        const double cycles = std::max(config.group_size, 32) * (tile_m + 4) / (items_n == 2 ? 1.5 : 2.0);
+        const double trips =
+            static_cast<double>(ceil_div(pieces, split)) + 0.1 * std::countr_zero(static_cast<unsigned>(split));
+        cheapest.offer(config, desktop_cost(target, problem, config, trips, cycles));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+double GemmProblem::flops() const {
+  return 2 * static_cast<double>(batches * m) * static_cast<double>(n) * static_cast<double>(runs * run_length);
+}
+
+std::string_view to_string(GemmLoop loop) {
+  constexpr std::array kNames{"gemm_register", "gemm_local", "gemm_skinny"};
+  return kNames.at(static_cast<size_t>(loop));
+}
+
+size_t GemmConfig::scratch_bytes(const GemmProblem& problem) const {
+  if (loop == GemmLoop::local) return 2 * chunk_pieces * 4 * (block_m / 4 + 1 + block_n / 4) * kVectorBytes;
+  if (loop == GemmLoop::registers || group_size == block_n / tile_n()) return 0;
+  return sizeof(float) * width * tile_m * (vectors + static_cast<int>(problem.needs_row_sums)) * group_size;
+}
+
+GemmConfig choose_gemm_config(const Target& target, const GemmProblem& problem) {
+  if (target.is_cpu()) return cpu_config(target, problem);
+  if (target.kernel_class == KernelClass::mobile) return mobile_config(target, problem);
+  Cheapest cheapest;
+  // The register loop needs nothing of a device, so it stands in where no other fits.
+  cheapest.offer(mobile_config(target, problem), std::numeric_limits<double>::max());
+  offer_local_configs(target, problem, cheapest);
+  offer_skinny_configs(target, problem, cheapest);
+  return cheapest.config();
+}
+
+}  // namespace fusecl::kernels

@@ -1,0 +1,55 @@
+// Choosing a GEMM's loop and tile sizes.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "kernels/kernel.h"
+
+namespace fusecl::kernels {
+
+/// `batches` products of [m, depth] by [depth, n], where a row's depth is `runs` runs of `run_length` elements.
+struct GemmProblem {
+  int64_t batches = 1;
+  int64_t m = 1;
+  int64_t n = 1;
+  int64_t runs = 1;
+  int64_t run_length = 1;
+  /// 8-bit operands, four to a word.
+  bool is_integer = false;
+  /// Whether each row of a tile takes one more vector, for the sums that a right zero point needs.
+  bool needs_row_sums = false;
+
+  int elements_in_word() const { return is_integer ? 4 : 1; }
+  double flops() const;
+};
+
+enum class GemmLoop : uint8_t { registers, local, skinny };
+
+std::string_view to_string(GemmLoop loop);
+
+struct GemmConfig {
+  GemmLoop loop = GemmLoop::registers;
+  /// The lanes of a vector of sums.
+  int width = 4;
+  /// One work-item's tile is `tile_m` rows by `vectors` vectors.
+  int tile_m = 4;
+  int vectors = 1;
+  /// The part of the result for one work-item in the register loop, and for one work-group in the others.
+  int64_t block_m = 4;
+  int64_t block_n = 4;
+  /// The words in a piece of the left operand, and the pieces in a chunk of the depth.
+  int piece_words = 4;
+  int64_t chunk_pieces = 1;
+  int group_size = 1;
+
+  int64_t tile_n() const { return int64_t{width} * vectors; }
+  size_t scratch_bytes(const GemmProblem& problem) const;
+  bool operator==(const GemmConfig&) const = default;
+};
+
+/// The configuration that the cost model of the target's class expects to be fastest.
+GemmConfig choose_gemm_config(const Target& target, const GemmProblem& problem);
+
+}  // namespace fusecl::kernels

@@ -1,0 +1,119 @@
+#include "kernels/kernel.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/addressing.h"
+
+namespace fusecl::kernels {
+namespace {
+
+/// A double holds every integer up to here, so a literal can stand for it.
+constexpr double kLargestExactInteger = 0x1p53;
+
+}  // namespace
+
+int Target::vector_width() const {
+  return is_cpu() ? std::clamp(device.vector_width, 4, 16) : 4;
+}
+
+int Target::group_size() const {
+  if (is_cpu()) return 1;
+  return std::min(device.max_group_size, kernel_class == KernelClass::mobile ? 64 : 128);
+}
+
+int64_t Target::cpu_tiles(double vector_operations) const {
+  // A few microseconds of work at least, and enough tiles for a core that starts late to take fewer.
+  constexpr double kOperationsInTile = 16384;
+  return static_cast<int64_t>(std::clamp(vector_operations / kOperationsInTile, 1.0, 16.0 * device.compute_units));
+}
+
+void KernelBuilder::add_function(std::string_view type, std::string_view name, const Coordinates& at,
+                                 std::string_view expression) {
+  std::string parameters = "Operands o";
+  for (const Coordinate& coordinate : at) parameters += ", Index " + coordinate.name;
+  append(fmt::format("INLINE {} {}({}) {{\n  return {};\n}}\n", type, name, parameters, expression));
+}
+
+void KernelBuilder::add_reader(std::string_view name, const ir::Access& access, const Coordinates& at, int width) {
+  add_function(vector_name(stored_type(access), width), name, at, read(access, at, width));
+}
+
+std::string KernelBuilder::pointer(const ir::Access& access, DataType type, bool is_written) {
+  const Operand operand{access.storage, static_cast<size_t>(access.view.offset) * size_of(type), type, is_written};
+  const auto index = std::ranges::find(kernel_.operands, operand) - kernel_.operands.begin();
+  if (index == std::ssize(kernel_.operands)) kernel_.operands.push_back(operand);
+  return fmt::format("o.p{}", index);
+}
+
+std::string KernelBuilder::read(const ir::Access& access, const Coordinates& at, int width) {
+  const ir::Storage& storage = layout_.storages[access.storage];
+  if (storage.kind == ir::Storage::Kind::constant && storage.size == 1 && !access.view.padded()) {
+    const double value = storage.tensor.at(0);
+    if (storage.data_type != DataType::i64 || std::abs(value) < kLargestExactInteger) {
+      return fmt::format("({})({})", vector_name(storage.data_type, width), literal(value, storage.data_type));
+    }
+  }
+  return read_as(storage.data_type, access, at, width);
+}
+
+std::string KernelBuilder::read_as(DataType type, const ir::Access& access, const Coordinates& at, int width) {
+  const Addressing address = address_vector(access.view, at, width);
+  const std::string base = pointer(access, type, false);
+  const std::string fill = literal(access.view.fill, type);
+  const std::string vector = vector_name(type, width);
+  const auto call = [&](std::string_view function, int lanes) { return library().memory(function, type, lanes); };
+  if (address.is_scattered) {
+    return fmt::format("{}({}, {}, {}, {})", call("gather", width), base, address.offset, address.condition, fill);
+  }
+
+  const std::string source = fmt::format("{} + {}", base, address.offset);
+  const auto load = [&](int count) {
+    if (address.stride == 0 && !access.view.padded())
+      return fmt::format("({})({}({}, 1, 1, 0))", vector, call("load", 1), source);
+    if (count == width && address.is_aligned && !target_.is_cpu())
+      return fmt::format("{}({})", call("load_aligned", width), source);
+    return fmt::format("{}({}, {}, {}, {})", call("load", width), source, address.stride, count, fill);
+  };
+  std::string value = address.choose_by_count(load(width), load(address.tail));
+  if (address.condition.empty()) return value;
+  return fmt::format("({} ? {} : ({})({}))", address.condition, value, vector, fill);
+}
+
+std::string KernelBuilder::write(const ir::Access& access, const Coordinates& at, int width, std::string_view value) {
+  const DataType type = stored_type(access);
+  const Addressing address = address_vector(access.view, at, width);
+  const std::string base = pointer(access, type, true);
+  const auto call = [&](std::string_view function) { return library().memory(function, type, width); };
+  if (address.is_scattered) {
+    return fmt::format("{}({}, {}, {}, {});", call("scatter"), base, address.offset, address.condition, value);
+  }
+  const std::string target = fmt::format("{} + {}", base, address.offset);
+  const auto store = [&](int count) {
+    if (count == width && address.is_aligned && !target_.is_cpu())
+      return fmt::format("{}({}, {})", call("store_aligned"), target, value);
+    return fmt::format("{}({}, {}, {}, {})", call("store"), target, address.stride, count, value);
+  };
+  return address.choose_by_count(store(width), store(address.tail)) + ";";
+}
+
+Kernel KernelBuilder::finish(std::string kind, const Launch& launch, double flops) && {
+  std::string head = macro("GROUP_SIZE", launch.group_size) +
+                     macro("LOCAL_ID", launch.group_size == 1 ? "0" : "((int)get_local_id(0))") + "typedef struct {\n";
+  for (size_t index = 0; index < kernel_.operands.size(); ++index) {
+    const Operand& operand = kernel_.operands[index];
+    head += fmt::format("  __global {}{}* p{};\n", operand.is_written ? "" : "const ", stored_name(operand.data_type),
+                        index);
+  }
+  kernel_.body = head + "} Operands;\n" + kernel_.body;
+  kernel_.kind = std::move(kind);
+  kernel_.tiles = launch.tiles;
+  kernel_.group_size = launch.group_size;
+  kernel_.scratch_bytes = launch.scratch_bytes;
+  kernel_.flops = flops;
+  return std::move(kernel_);
+}
+
+}  // namespace fusecl::kernels

@@ -1,0 +1,104 @@
+// A kernel body with its operands, and the builder that the generators write it with.
+#pragma once
+
+#include <fusecl/session.h>
+
+#include <string>
+#include <vector>
+
+#include "graph/fusion/layout.h"
+#include "kernels/source.h"
+
+namespace fusecl::kernels {
+
+/// What kernels are written for.
+struct Target {
+  DeviceInfo device{};
+  KernelClass kernel_class = KernelClass::desktop;
+  Precision precision = Precision::f32;
+
+  bool is_cpu() const { return kernel_class == KernelClass::cpu; }
+  /// The lanes of the widest vector worth using.
+  int vector_width() const;
+  /// The work-items of a group, where nothing speaks for another number.
+  int group_size() const;
+  /// How many tiles a CPU kernel of about `vector_operations` should have.
+  int64_t cpu_tiles(double vector_operations) const;
+};
+
+/// A pointer that a kernel takes.
+struct Operand {
+  ir::StorageId storage = -1;
+  size_t byte_offset = 0;
+  DataType data_type = DataType::f32;
+  bool is_written = false;
+
+  bool operator==(const Operand&) const = default;
+};
+
+/// The body declares `Operands`, with one member for each operand, and `run_tile(operands, tile, scratch)`. It holds
+/// no address and no name, so identical layers have identical bodies.
+struct Kernel {
+  std::string kind;
+  std::string body;
+  Library library;
+  std::vector<Operand> operands;
+  int64_t tiles = 1;
+  int group_size = 1;
+  size_t scratch_bytes = 0;
+  double flops = 0;
+};
+
+/// A variable of the kernel, and the number of values that it runs through.
+struct Coordinate {
+  std::string name;
+  int64_t extent = 1;
+};
+
+/// Together they run through a view in row-major order. Vectors lie along the last, from multiples of their width.
+using Coordinates = std::vector<Coordinate>;
+
+class KernelBuilder {
+ public:
+  KernelBuilder(const Target& target, const ir::Layout& layout) : target_(target), layout_(layout) {}
+
+  const Target& target() const { return target_; }
+  Library& library() { return kernel_.library; }
+  DataType stored_type(const ir::Access& access) const { return layout_.storages[access.storage].data_type; }
+
+  void define(std::string_view name, std::string_view value) { append(macro(name, value)); }
+  void define(std::string_view name, int64_t value) { append(macro(name, value)); }
+  /// Defines `name` as a pragma that unrolls the loop behind it wholly, or not at all.
+  void define_unroll(std::string_view name, bool unroll) { define(name, unroll ? "UNROLL" : "NO_UNROLL"); }
+  void include(std::string_view file) { append(cl_file(file)); }
+  void append(std::string_view text) { kernel_.body += text; }
+  /// Adds `type name(Operands o, Index coordinate...)`, which returns `expression`.
+  void add_function(std::string_view type, std::string_view name, const Coordinates& at, std::string_view expression);
+  /// Adds a function that returns `read(access, at, width)`.
+  void add_reader(std::string_view name, const ir::Access& access, const Coordinates& at, int width);
+
+  /// An expression for the address of the first element of `access`.
+  std::string pointer(const ir::Access& access) { return pointer(access, stored_type(access), false); }
+  /// An expression for `width` elements of `access`. Lanes past the last coordinate's extent are the view's fill.
+  std::string read(const ir::Access& access, const Coordinates& at, int width);
+  /// The same, with the storage taken as elements of `type`.
+  std::string read_as(DataType type, const ir::Access& access, const Coordinates& at, int width);
+  /// A statement that stores the vector `value`, except for its lanes past the last coordinate's extent.
+  std::string write(const ir::Access& access, const Coordinates& at, int width, std::string_view value);
+
+  struct Launch {
+    int64_t tiles = 1;
+    int group_size = 1;
+    size_t scratch_bytes = 0;
+  };
+  Kernel finish(std::string kind, const Launch& launch, double flops) &&;
+
+ private:
+  std::string pointer(const ir::Access& access, DataType type, bool is_written);
+
+  const Target& target_;
+  const ir::Layout& layout_;
+  Kernel kernel_;
+};
+
+}  // namespace fusecl::kernels

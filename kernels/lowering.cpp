@@ -1,0 +1,104 @@
+#include "kernels/lowering.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/gemm/gemm.h"
+#include "kernels/generators.h"
+#include "utils/fail.h"
+
+namespace fusecl::kernels {
+namespace {
+
+/// Whether rounding to half keeps `weights` to about half's precision, relative to the largest.
+bool fits_half(const Tensor& weights) {
+  constexpr float kLargestHalf = 65504;
+  constexpr float kSmallestNormalHalf = 0x1p-14F;
+  float largest = 0;
+  for (const float weight : weights.data<float>()) largest = std::max(largest, std::abs(weight));
+  return largest <= kLargestHalf && largest >= 16 * kSmallestNormalHalf;
+}
+
+/// Depthwise weights [outputs, window..., 1] as [taps, outputs], with the outputs side by side.
+ir::Access depthwise_weights(Lowering& lowering, const Job& job) {
+  const TensorType& type = job.operand_type(1);
+  ir::Access weights = job.operand(1);
+  weights.view = weights.view.reshaped({type.shape[0], type.size() / type.shape[0]}).value().transposed({1, 0});
+  if (weights.view.is_dense() || !lowering.storage(weights).is_constant()) return weights;
+  return lowering.add_packing(weights, ir::View::dense(weights.view.shape()), type.size(),
+                              lowering.storage(weights).data_type);
+}
+
+}  // namespace
+
+ir::Access Lowering::add_packing(const ir::Access& source, const ir::View& target, int64_t size, DataType type,
+                                 int shift) {
+  ir::Graph graph;
+  const ir::NodeId input = graph.add(ir::Input{{register_type(storage(source).data_type), source.view.shape()}});
+  if (shift != 0) {
+    graph.add(ir::Elementwise{ir::ScalarOp::add},
+              {input, graph.add(ir::Constant{Tensor::filled({DataType::i32}, shift)})});
+  }
+  return add_auxiliary(graph, source, target, size, type);
+}
+
+ir::Access Lowering::add_sums(const ir::Access& source) {
+  ir::Graph graph;
+  const ir::NodeId input = graph.add(ir::Input{{DataType::i32, source.view.shape()}});
+  const TensorType& type =
+      graph[graph.add(ir::Reduce{ir::Reduce::Kind::sum, graph[input].type.rank() - 2, 2}, {input})].type;
+  return add_auxiliary(graph, source, ir::View::dense(type.shape), type.size(), type.data_type);
+}
+
+DataType Lowering::weight_type(const ir::Access& weights) const {
+  const ir::Storage& source = storage(weights);
+  const bool halves = target_.precision == Precision::f16 && source.kind == ir::Storage::Kind::constant &&
+                      source.data_type == DataType::f32 && fits_half(source.tensor);
+  return halves ? DataType::f16 : source.data_type;
+}
+
+/// `graph` is an input, which stands for `source`, and at most one group behind it.
+ir::Access Lowering::add_auxiliary(const ir::Graph& graph, const ir::Access& source, const ir::View& target,
+                                   int64_t size, DataType type) {
+  const bool is_constant = storage(source).is_constant();
+  ir::Task task{.result = graph.size() - 1, .reads = {{0, source}}};
+  task.write = {layout_.add({is_constant ? ir::Storage::Kind::packed : ir::Storage::Kind::temporary, type, size}),
+                target};
+  for (ir::NodeId id = 1; id < graph.size(); ++id) {
+    if (const auto* constant = graph[id].as<ir::Constant>()) {
+      task.reads[id] = {
+          layout_.add({ir::Storage::Kind::constant, constant->tensor.data_type(), 1, 0, constant->tensor})};
+    } else {
+      task.group = {graph[id].is<ir::Reduce>() ? id : ir::kNoNode, {id}};
+    }
+  }
+  Kernel kernel = generate({graph, task});
+  kernel.kind = "pack";
+  steps_.push_back({std::move(kernel), current_task_, true, is_constant});
+  return task.write;
+}
+
+Kernel Lowering::generate(const Job& job) {
+  if (job.task.group.anchor == ir::kNoNode) return generate_elementwise(builder(), job);
+  const ir::Node& node = job.anchor();
+  if (node.is<ir::Reduce>()) return generate_rows(builder(), job);
+  if (node.is<ir::Gather>()) return generate_gather(builder(), job);
+  if (node.is<ir::Resample>()) return generate_resample(builder(), job);
+  if (node.is<ir::Pool>()) return generate_window(builder(), job);
+  if (const auto* conv = node.as<ir::Conv>();
+      conv != nullptr && conv->groups > 1 && job.operand_type(1).shape.back() == 1) {
+    return generate_window(builder(), job, depthwise_weights(*this, job));
+  }
+  if (node.is<ir::Conv, ir::MatMul>()) return generate_gemm(*this, job);
+  fail<UnsupportedError>("'{}': there is no kernel for {}", node.name, ir::name_of(node.op));
+}
+
+std::vector<Step> Lowering::run(const ir::Graph& graph) && {
+  for (current_task_ = 0; current_task_ < layout_.tasks.size(); ++current_task_) {
+    Kernel kernel = generate({graph, layout_.tasks[current_task_]});
+    steps_.push_back({std::move(kernel), current_task_});
+  }
+  return std::move(steps_);
+}
+
+}  // namespace fusecl::kernels

@@ -1,0 +1,143 @@
+// The generator for groups of reductions: softmax, normalisations, means.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "kernels/generators.h"
+#include "utils/math.h"
+
+namespace fusecl::kernels {
+namespace {
+
+/// The macros of rows.cl.
+struct RowConfig {
+  int width = 1;
+  int split = 1;
+  int group_size = 1;
+  int64_t lines = 1;
+  int64_t lines_per_item = 1;
+  /// Whether a work-item has room to keep a reduction's operand for the later passes.
+  bool keeps_values = false;
+};
+
+int64_t power_of_two_above(int64_t value) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
+}
+
+RowConfig configure(const Target& target, const ir::RowShape& shape, size_t members) {
+  RowConfig config;
+  const bool along_memory = shape.inner == 1;
+  config.width = width_along(target, along_memory ? shape.length : shape.inner);
+  config.lines = shape.outer * (along_memory ? 1 : ceil_div(shape.inner, config.width));
+  const int64_t steps = along_memory ? ceil_div(shape.length, config.width) : shape.length;
+  if (target.is_cpu()) {
+    config.lines_per_item =
+        ceil_div(config.lines, target.cpu_tiles(static_cast<double>(config.lines * steps * (2 * members + 2))));
+    config.keeps_values = steps <= 2048;
+    return config;
+  }
+  const auto largest_group =
+      static_cast<int64_t>(std::bit_floor(static_cast<unsigned>(std::min(target.device.max_group_size, 256))));
+  // A line along the memory is always shared, so that reads coalesce. Other lines are shared only to fill the device.
+  const int64_t to_fill_device = int64_t{target.device.compute_units} * 1024 / config.lines + 1;
+  const int64_t wanted =
+      along_memory ? std::max(ceil_div(steps, 4), std::min(steps, to_fill_device)) : std::min(steps, to_fill_device);
+  const int64_t neighbours =
+      along_memory ? 1 : std::min<int64_t>(power_of_two_above(ceil_div(shape.inner, config.width)), 8);
+  config.split =
+      static_cast<int>(std::min(power_of_two_above(wanted), std::max<int64_t>(largest_group / neighbours, 1)));
+  config.group_size = static_cast<int>(
+      std::clamp<int64_t>(config.split * neighbours, std::min<int64_t>(64, largest_group), largest_group));
+  config.keeps_values = ceil_div(steps, config.split) <= 16;
+  return config;
+}
+
+/// The instance of reduction.cl for `node`.
+std::string reduction_source(KernelBuilder& builder, const ir::Node& node, int width, std::string_view suffix) {
+  constexpr std::array kFunctions{"op_add", "op_multiply", "op_maximum", "op_minimum"};
+  constexpr std::array<double, 4> kIdentities{0, 1, -HUGE_VAL, HUGE_VAL};
+  const auto kind = static_cast<size_t>(node.as<ir::Reduce>()->kind);
+  const DataType type = register_type(node.type.data_type);
+  return instantiate(macro("Vector", vector_name(type, width)) +
+                         macro("Mask", vector_name(type == DataType::i64 ? type : DataType::i32, width)) +
+                         macro("COMBINE", builder.library().arithmetic(kFunctions.at(kind), type, width)) +
+                         macro("IDENTITY", literal(kIdentities.at(kind), type)) + std::string(cl_file("reduction.cl")),
+                     suffix);
+}
+
+std::string pass(const std::string& statements) {
+  return fmt::format(
+      "  STEP_UNROLL for (int step = 0; step < STEPS; ++step) {{\n"
+      "    const Place place = place_of(line, step);\n"
+      "    if (!place.exists) continue;\n"
+      "{}  }}\n",
+      statements);
+}
+
+}  // namespace
+
+Kernel generate_rows(KernelBuilder builder, const Job& job) {
+  const ir::RowShape shape = ir::row_shape(job.graph, job.task.group.anchor);
+  const std::vector<ir::NodeId>& members = job.task.group.members;
+  const RowConfig config = configure(builder.target(), shape, members.size());
+  const int width = config.width;
+  builder.define("OUTER", shape.outer);
+  builder.define("LENGTH", shape.length);
+  builder.define("INNER", shape.inner);
+  builder.define("WIDTH", width);
+  builder.define("SPLIT", config.split);
+  builder.define("LINES_PER_ITEM", config.lines_per_item);
+  // Kept values stay in a GPU's registers only if their index is a constant.
+  builder.define("STEP_UNROLL", config.keeps_values && !builder.target().is_cpu() ? "UNROLL" : "");
+  builder.include("rows.cl");
+
+  const Coordinates at_line{{"line.outer", shape.outer}, {"line.inner", shape.inner}};
+  const int64_t columns = shape.inner == 1 ? shape.length : shape.inner;
+  const int64_t size = shape.outer * shape.length * shape.inner;
+  const Coordinates at_place{{"place.row", size / columns}, {"place.column", columns}};
+  const auto has_one_value_per_line = [&](ir::NodeId id) { return job.graph[id].type.size() == size / shape.length; };
+
+  ExpressionWriter writer(builder, job, width);
+  std::string body;
+  int reductions = 0;
+  for (const ir::NodeId id : members) {
+    const ir::Node& node = job.graph[id];
+    if (!node.is<ir::Reduce>()) {
+      if (has_one_value_per_line(id)) writer.value(id, at_line);
+      body += writer.take_statements(1);
+      continue;
+    }
+    const std::string suffix = fmt::format("_{}", reductions++);
+    const std::string vector = vector_name(node.type.data_type, width);
+    builder.append(reduction_source(builder, node, width, suffix));
+
+    ExpressionWriter inner = writer;
+    const std::string value = inner.value(node.operands[0], at_place);
+    std::string statements = inner.take_statements(2);
+    statements += fmt::format("    total{0} = accumulate{0}(total{0}, {1}, place.column);\n", suffix, value);
+    if (config.keeps_values && !has_one_value_per_line(job.task.result)) {
+      body += fmt::format("  {} kept{}[STEPS];\n", vector, suffix);
+      statements += fmt::format("    kept{}[step] = {};\n", suffix, value);
+      writer.bind(node.operands[0], fmt::format("kept{}[step]", suffix));
+    }
+    body += fmt::format("  {1} total{0} = start{0}();\n{2}  total{0} = finish{0}(total{0}, line, scratch);\n", suffix,
+                        vector, pass(statements));
+    writer.bind(id, "total" + suffix);
+  }
+
+  const bool is_reduced = has_one_value_per_line(job.task.result);
+  const Coordinates& at = is_reduced ? at_line : at_place;
+  const std::string store = builder.write(job.task.write, at, width, writer.value(job.task.result, at));
+  body += is_reduced ? fmt::format("  if (line.exists && line.part == 0) {}\n", store)
+                     : pass(fmt::format("{}    {}\n", writer.take_statements(2), store));
+  builder.append(fmt::format("INLINE void run_line(Operands o, Line line, __local uint4* scratch) {{\n{}}}\n", body));
+
+  const int64_t lines_in_tile = config.lines_per_item * (config.group_size / config.split);
+  const size_t scratch_bytes = config.split > 1 ? sizeof(int64_t) * width * config.group_size : 0;
+  return std::move(builder).finish("rows", {ceil_div(config.lines, lines_in_tile), config.group_size, scratch_bytes},
+                                   static_cast<double>(size * members.size()));
+}
+
+}  // namespace fusecl::kernels

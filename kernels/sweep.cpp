@@ -1,0 +1,142 @@
+// The generators whose results are independent of each other, except for windows.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "kernels/addressing.h"
+#include "kernels/generators.h"
+#include "utils/math.h"
+#include "utils/shape.h"
+
+namespace fusecl::kernels {
+namespace {
+
+/// The views that a group without an anchor reads and writes, each with one element for each result.
+std::vector<ir::View> views_of(const Job& job) {
+  std::vector<ir::View> views{job.task.write.view};
+  if (job.task.group.members.empty()) views.push_back(job.task.reads.at(job.task.result).view);
+  for (const ir::NodeId member : job.task.group.members) {
+    const ir::Node& node = job.graph[member];
+    for (const ir::NodeId operand : std::span(node.operands).subspan(node.is<ir::Gather>() ? 1 : 0)) {
+      const auto outside = job.task.reads.find(operand);
+      if (outside == job.task.reads.end()) continue;
+      const ir::View& view = outside->second.view;
+      views.push_back(node.is<ir::Elementwise>() ? view.broadcast(node.type.shape) : view);
+    }
+  }
+  return views;
+}
+
+/// Long rows waste few lanes, but short ones may keep a broadcast or a transposed operand from being gathered.
+Sweep cheapest_grid(const Target& target, const Job& job) {
+  const TensorType& type = job.result_type();
+  const std::vector<ir::View> views = views_of(job);
+  Sweep best;
+  double best_cost = std::numeric_limits<double>::infinity();
+  for (int axis = 0; axis <= type.rank(); ++axis) {
+    const int64_t columns = element_count(type.shape, axis, type.rank());
+    Sweep sweep{type.size() / columns, columns, width_along(target, columns),
+                static_cast<double>(job.task.group.members.size())};
+    for (const ir::View& view : views) {
+      const Addressing address = address_vector(view, {{"row", sweep.rows}, {"column", columns}}, sweep.width);
+      const bool is_one_access = address.stride == 0 || address.stride == 1;
+      sweep.visit_cost += address.is_scattered ? 4 * sweep.width : is_one_access ? 1 : sweep.width;
+    }
+    const double cost =
+        static_cast<double>(sweep.rows) * (static_cast<double>(ceil_div(columns, sweep.width)) * sweep.visit_cost + 2);
+    if (cost < best_cost) {
+      best_cost = cost;
+      best = sweep;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+int width_along(const Target& target, int64_t columns) {
+  const auto count = static_cast<uint64_t>(columns);
+  // On a GPU a partial vector would make one work-item's neighbours wait, and would cost every row its alignment.
+  const uint64_t fitting = target.is_cpu() ? std::bit_ceil(count) : uint64_t{1} << std::countr_zero(count);
+  return static_cast<int>(std::min<uint64_t>(fitting, target.vector_width()));
+}
+
+Kernel finish_sweep(KernelBuilder builder, std::string kind, const Sweep& sweep, double flops) {
+  const Target& target = builder.target();
+  const int64_t vectors = ceil_div(sweep.columns, sweep.width);
+  int64_t rows_per_item = 1;
+  int64_t vectors_per_item = 1;
+  if (target.is_cpu()) {
+    const int64_t tiles = target.cpu_tiles(static_cast<double>(sweep.rows * vectors) * sweep.visit_cost);
+    rows_per_item = ceil_div(sweep.rows, tiles);
+    vectors_per_item = ceil_div(vectors, ceil_div(tiles, sweep.rows));
+  }
+  builder.define("ROWS", sweep.rows);
+  builder.define("COLUMNS", sweep.columns);
+  builder.define("WIDTH", sweep.width);
+  builder.define("ROWS_PER_ITEM", rows_per_item);
+  builder.define("COLUMNS_PER_ITEM", vectors_per_item * sweep.width);
+  builder.include("sweep.cl");
+  const int64_t items = ceil_div(sweep.rows, rows_per_item) * ceil_div(vectors, vectors_per_item);
+  return std::move(builder).finish(std::move(kind), {ceil_div(items, target.group_size()), target.group_size()}, flops);
+}
+
+Kernel generate_elementwise(KernelBuilder builder, const Job& job) {
+  const Sweep sweep = cheapest_grid(builder.target(), job);
+  add_epilogue(builder, job, sweep.columns, sweep.width);
+  builder.include("elementwise.cl");
+  const size_t operations = job.task.group.members.size();
+  return finish_sweep(std::move(builder), operations == 0 ? "copy" : "elementwise", sweep,
+                      static_cast<double>(operations * job.result_type().size()));
+}
+
+Kernel generate_gather(KernelBuilder builder, const Job& job) {
+  const TensorType& data = job.operand_type(0);
+  const TensorType& indices = job.operand_type(1);
+  const int axis = job.anchor().as<ir::Gather>()->axis;
+  const int64_t columns = element_count(data.shape, axis + 1, data.rank());
+  const Sweep sweep{job.result_type().size() / columns, columns, width_along(builder.target(), columns)};
+
+  builder.define("LENGTH", data.shape[axis]);
+  builder.define("COUNT", indices.size());
+  const Coordinates at{{"i", indices.size()}};
+  builder.add_function(
+      "int", "read_index", at,
+      fmt::format("{}({}, LENGTH)", builder.library().arithmetic("op_resolve_index", indices.data_type, 1),
+                  builder.read(job.operand(1), at, 1)));
+  builder.add_reader("read_data", job.operand(0), {{"row", data.size() / columns}, {"column", columns}}, sweep.width);
+  add_epilogue(builder, job, columns, sweep.width);
+  builder.include("gather.cl");
+  return finish_sweep(std::move(builder), "gather", sweep, 0);
+}
+
+Kernel generate_resample(KernelBuilder builder, const Job& job) {
+  const TensorType& picture = job.operand_type(0);
+  const int64_t channels = picture.shape[3];
+  const int64_t taps = job.operand_type(1).shape[1] * job.operand_type(3).shape[1];
+  const Sweep sweep{job.result_type().size() / channels, channels, width_along(builder.target(), channels),
+                    8 + 3.0 * static_cast<double>(taps)};
+
+  const auto add_table = [&](const std::string& axis, const std::string& name, size_t operand, int64_t input_size) {
+    const Shape& shape = job.operand_type(operand).shape;
+    builder.define("IN_" + axis, input_size);
+    builder.define("OUT_" + axis, shape[0]);
+    builder.define("TAPS_" + axis, shape[1]);
+    const Coordinates at{{"i", shape[0]}, {"tap", shape[1]}};
+    builder.add_reader("read_" + name + "s", job.operand(operand), at, 1);
+    builder.add_reader("read_" + name + "_weights", job.operand(operand + 1), at, 1);
+  };
+  add_table("Y", "row", 1, picture.shape[1]);
+  add_table("X", "column", 3, picture.shape[2]);
+  builder.define("Sum", vector_name(picture.data_type, sweep.width));
+  builder.add_reader("read_picture", job.operand(0), {{"pixel", picture.size() / channels}, {"channel", channels}},
+                     sweep.width);
+  add_epilogue(builder, job, channels, sweep.width);
+  builder.include("resample.cl");
+  return finish_sweep(std::move(builder), "resample", sweep,
+                      2.0 * static_cast<double>(taps * job.result_type().size()));
+}
+
+}  // namespace fusecl::kernels
