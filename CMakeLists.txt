@@ -45,7 +45,7 @@ if(FUSECL_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
-if(FUSECL_BUILD_CLI AND EXISTS ${PROJECT_SOURCE_DIR}/framework/CMakeLists.txt)
+if(FUSECL_BUILD_CLI)
   add_subdirectory(frontends/cli)
 endif()
 

@@ -107,7 +107,7 @@ class Fuser {
     if (reader == region.anchor || (node.is<Gather>() && node.operands[0] == operand)) return false;
     const TensorType& type = graph_[operand].type;
     if (type.size() == node.type.size()) return true;
-    if (!region.rows) return false;
+    if (!region.rows || node.type.size() != region.size) return false;
     // One value for each row: it must be broadcast along the very axis that was reduced.
     const auto [outer, length, inner] = *region.rows;
     const View along_rows = View::dense({outer, 1, inner}).broadcast({outer, length, inner});
