@@ -3,6 +3,7 @@ project(fusecl VERSION 0.1.0 DESCRIPTION "Fused neural network inference on Open
 
 option(FUSECL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FUSECL_BUILD_CLI "Build the fusecl program" ${PROJECT_IS_TOP_LEVEL})
+option(FUSECL_WITH_ONNX "Read ONNX models, which needs protobuf and ONNX's messages" ON)
 option(FUSECL_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "frontends/onnx/format.h"
 #include "frontends/tflite/format.h"
 #include "utils/fail.h"
 #include "utils/text.h"
@@ -36,6 +37,22 @@ Shape choose_shape(const Port& input, const GraphOptions& options) {
   return shape;
 }
 
+/// Gives each named open dimension that `options` leave unset the size that they give its namesake.
+void share_named_dimensions(const Model::Format& format, const GraphOptions& options, std::vector<Shape>& shapes) {
+  const std::vector<Port> ports = format.inputs();
+  std::map<std::string, int64_t> sizes;
+  for (const bool given : {true, false}) {
+    for (size_t input = 0; input < ports.size(); ++input) {
+      if (options.shapes.contains(ports[input].name) != given) continue;
+      const std::vector<std::string> names = format.dimension_names(input);
+      for (size_t axis = !given && options.batch ? 1 : 0; axis < names.size(); ++axis) {
+        if (given && !names[axis].empty()) sizes.emplace(names[axis], shapes[input][axis]);
+        if (!given && sizes.contains(names[axis])) shapes[input][axis] = sizes[names[axis]];
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Graph Model::graph(const GraphOptions& options) const {
@@ -51,14 +68,21 @@ Graph Model::graph(const GraphOptions& options) const {
     if (std::ranges::count(ports, name, &Port::name) == 0)
       fail("the model has no input '{}', only {}", printable(name), names);
   }
-  return format_->graph(shapes);
+  share_named_dimensions(*format_, options, shapes);
+  return format_->graph(shapes, options.values);
 }
 
 Model load_model(const std::filesystem::path& path) {
   MappedFile file = map_file(path);
   return with_context("cannot load " + path.string(), [&] {
-    if (!tflite::is_tflite(file)) fail("it is not a TFLite model");
-    return Model(tflite::open(std::move(file)));
+    if (tflite::is_tflite(file)) return Model(tflite::open(std::move(file)));
+    // ONNX has no identifier, but its writers start with the tag of the IR version.
+    if (!file.text().starts_with('\x08')) fail("it is not a TFLite or ONNX model");
+#ifdef FUSECL_WITH_ONNX
+    return Model(onnx::open(path));
+#else
+    fail<UnsupportedError>("this build does not read ONNX models; configure it with -DFUSECL_WITH_ONNX=ON");
+#endif
   });
 }
 

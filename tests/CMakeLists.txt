@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 
 # One program holds every C++ test, so that they share a device and its built programs.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+if(NOT FUSECL_WITH_ONNX)
+  list(FILTER test_sources EXCLUDE REGEX "/tests/onnx/")
+endif()
 add_executable(fusecl_tests ${test_sources})
 target_include_directories(fusecl_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(fusecl_tests PRIVATE fusecl fmt::fmt GTest::gmock GTest::gtest_main)

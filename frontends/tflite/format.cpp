@@ -62,7 +62,7 @@ class TfliteFormat : public Model::Format {
 
   std::vector<Port> inputs() const override { return inputs_; }
 
-  Graph graph(const std::vector<Shape>& shapes) const override {
+  Graph graph(const std::vector<Shape>& shapes, const std::map<std::string, Tensor>& /*values*/) const override {
     Body body = translate_for(shapes);
     const std::vector<std::string> names = port_names(file_, Side::output);
     if (names.empty()) fail("the model has no output");

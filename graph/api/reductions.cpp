@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "graph/api/append.h"
+#include "utils/data_type.h"
 #include "utils/shape.h"
 
 namespace fusecl {
@@ -52,12 +53,6 @@ Value arg_extreme(Kind kind, const Value& x, int axis, bool keep_dims) {
   return reduce_min(candidates, {{axis}, keep_dims});
 }
 
-std::vector<int> axes_from(int first, const Value& x) {
-  std::vector<int> axes = all_axes(x.rank());
-  axes.erase(axes.begin(), axes.begin() + resolve_axis(first, x.shape()));
-  return axes;
-}
-
 Value divide_by_root_mean_square(const Value& x, const std::vector<int>& axes, float epsilon) {
   return x * rsqrt(reduce_mean(square(x), {axes, true}) + epsilon);
 }
@@ -78,6 +73,12 @@ Value positions_along(const Value& x, int axis) {
   const std::span<int32_t> elements = positions.data<int32_t>();
   std::iota(elements.begin(), elements.end(), 0);
   return x.graph().constant(positions);
+}
+
+std::vector<int> axes_from(int first, const Value& x) {
+  std::vector<int> axes = all_axes(x.rank());
+  axes.erase(axes.begin(), axes.begin() + resolve_axis(first, x.shape()));
+  return axes;
 }
 
 Value standardize(const Value& x, const std::vector<int>& axes, float epsilon) {
@@ -149,6 +150,17 @@ Value reduce_max(const Value& x, const ReduceOptions& options) {
 
 Value reduce_min(const Value& x, const ReduceOptions& options) {
   return reduce(Kind::min, x, options);
+}
+
+Value cumulative_sum(const Value& x, int axis) {
+  return compose("cumulative_sum", {x}, [&] {
+    PadOptions shift{Shape(x.rank()), Shape(x.rank())};
+    int64_t& terms = shift.before[resolve_axis(axis, x.shape())];
+    // Each round doubles the number of terms in a sum.
+    Value sums = cast(x, accumulator_type(x.data_type()));
+    for (terms = 1; terms < x.dim(axis); terms *= 2) sums = sums + pad(slice(sums, axis, 0, -terms), shift);
+    return is_float(x.data_type()) ? cast(sums, x.data_type()) : sums;
+  });
 }
 
 Value arg_max(const Value& x, int axis, bool keep_dims) {

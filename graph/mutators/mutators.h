@@ -8,8 +8,9 @@ namespace fusecl::ir {
 /// Turns empty tensors, and what is computed from nothing but them, into constants, and drops them from `Concat`.
 Graph remove_empty_tensors(const Graph& graph);
 
-/// Where a product or a gather reads a dequantized constant, makes it read the 8-bit values, and scales its result.
-Graph keep_weights_8_bit(const Graph& graph);
+/// Where a product, a gather or a max pool reads a dequantized value, makes it read the 8-bit values, and scales its
+/// result. A product of two such values is computed in integers.
+Graph keep_operands_8_bit(const Graph& graph);
 
 /// Evaluates what depends on constants alone. Views of large weights stay: packing reads through them for free.
 Graph fold_constants(const Graph& graph);

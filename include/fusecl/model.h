@@ -20,8 +20,11 @@ inline constexpr int64_t kOpenDimension = -1;
 struct GraphOptions {
   /// The first dimension of every input that `shapes` does not name.
   std::optional<int64_t> batch{};
-  /// Whole shapes, by input name. An open dimension that nothing sets is 1.
+  /// Whole shapes, by input name. Open dimensions of one name follow each other, and one that nothing sets is 1.
   std::map<std::string, Shape> shapes{};
+  /// The values of inputs, by name. Those that decide a shape, such as the target of an ONNX Reshape, become
+  /// constants, and are not among the graph's inputs. The others are ignored.
+  std::map<std::string, Tensor> values{};
 };
 
 /// A parsed model file. Copies share it, and so do the graphs made from it.
@@ -32,8 +35,10 @@ class Model {
    public:
     virtual ~Format() = default;
     virtual std::vector<Port> inputs() const = 0;
-    /// `shapes` has one fixed shape for each input.
-    virtual Graph graph(const std::vector<Shape>& shapes) const = 0;
+    /// `shapes` has one fixed shape for each input, and `values` are those of `GraphOptions`.
+    virtual Graph graph(const std::vector<Shape>& shapes, const std::map<std::string, Tensor>& values) const = 0;
+    /// The names of an input's dimensions, with "" for one that has none.
+    virtual std::vector<std::string> dimension_names(size_t /*input*/) const { return {}; }
     virtual std::optional<Normalization> normalization(size_t /*input*/) const { return std::nullopt; }
     virtual std::vector<std::string> labels() const { return {}; }
   };
@@ -53,7 +58,7 @@ class Model {
   std::shared_ptr<const Format> format_;
 };
 
-/// Opens a model file. Throws `InvalidError` if it is missing, damaged or of an unknown format.
+/// Opens a TFLite or ONNX file. Throws `InvalidError` if it is missing, damaged or of an unknown format.
 Model load_model(const std::filesystem::path& path);
 
 }  // namespace fusecl

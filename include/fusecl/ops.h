@@ -147,6 +147,8 @@ struct SuppressionOptions {
 
 /// `top_k` of `scores` [batch, lists, N] among `boxes` [batch, N, (top, left, bottom, right)] that do not overlap.
 Value non_max_suppression(const Value& scores, const Value& boxes, const SuppressionOptions& options = {});
+/// Each element plus those before it along `axis`. For 8-bit integers it is i32.
+Value cumulative_sum(const Value& x, int axis);
 
 // Element-wise --------------------------------------------------------------------------------------------------------
 
@@ -262,5 +264,7 @@ Value concatenate(const std::vector<Value>& parts, int axis);
 /// Takes the slices `indices` (i32 or i64) along `axis`. A negative index counts from the back, and one that is
 /// still out of range is clamped.
 Value gather(const Value& x, const Value& indices, int axis = 0);
+/// Takes one element for each of `indices`, which have the rank of `x`: result[i, j] = x[i, indices[i, j]] for axis 1.
+Value gather_elements(const Value& x, const Value& indices, int axis);
 
 }  // namespace fusecl

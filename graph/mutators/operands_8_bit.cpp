@@ -1,4 +1,3 @@
-#include <cmath>
 #include <unordered_map>
 
 #include "graph/mutators/mutators.h"
@@ -9,28 +8,29 @@
 namespace fusecl::ir {
 namespace {
 
-/// A constant of the form (stored - zero point) * scale. The scale has the rank of the stored values.
+/// The longest sum of 8-bit products that always fits in i32.
+constexpr int64_t kMostIntegerTerms = INT32_MAX / (UINT8_MAX * UINT8_MAX);
+
+/// A value of the form (stored - zero point) * scale. The scale has the rank of the stored values.
 struct Dequantized {
   NodeId stored = kNoNode;
   int32_t zero_point = 0;
   NodeId scale = kNoNode;
 };
 
-/// Follows each 8-bit constant through its dequantization, up to the nodes that can read it as it is stored.
-class WeightTracker {
+/// Follows each 8-bit value through its dequantization, up to the nodes that can read it as it is stored.
+class DequantizeTracker {
  public:
-  explicit WeightTracker(const Graph& source) : source_(source) {}
+  explicit DequantizeTracker(const Graph& source) : source_(source) {}
 
   Replacement operator()(Rewriter& graph, const Node& node) {
-    const NodeId id = graph.source_id();
-    if (source_.is_static(id)) {
-      if (const std::optional<Dequantized> weights = follow(graph, node)) tracked_[id] = *weights;
-      return std::nullopt;
-    }
-    if (!node.is<MatMul, Conv, Gather>() || !is_float(node.type.data_type)) return std::nullopt;
-    const Dequantized* weights = tracked_operand(graph, node.is<Gather>() ? 0 : 1);
-    if (!weights || weights->scale == kNoNode) return std::nullopt;
-    return node.is<Gather>() ? gather(graph, node, *weights) : product(graph, node, *weights);
+    if (const std::optional<Dequantized> followed = follow(graph, node)) tracked_[graph.source_id()] = *followed;
+    if (source_.is_static(graph.source_id()) || !is_float(node.type.data_type)) return std::nullopt;
+    if (node.is<MatMul, Conv>() && scaled_operand(graph, 1))
+      return product(graph, node, scaled_operand(graph, 0), *scaled_operand(graph, 1));
+    if (node.is<Gather>() && scaled_operand(graph, 0)) return gather(graph, node, *scaled_operand(graph, 0));
+    if (node.is<Pool>() && scaled_operand(graph, 0)) return max_pool(graph, node, *scaled_operand(graph, 0));
+    return std::nullopt;
   }
 
  private:
@@ -39,8 +39,14 @@ class WeightTracker {
     return found == tracked_.end() ? nullptr : &found->second;
   }
 
+  const Dequantized* scaled_operand(const Rewriter& graph, size_t slot) const {
+    const Dequantized* operand = tracked_operand(graph, slot);
+    return operand && operand->scale != kNoNode ? operand : nullptr;
+  }
+
   /// The zero point of `stored` that every element of the source's node `id` equals, if there is one.
   std::optional<int32_t> as_zero_point(NodeId id, DataType stored) {
+    if (!source_.is_static(id)) return std::nullopt;
     const Tensor values = (evaluated_[id] = reference::evaluate(source_, {id}, evaluated_)[0]);
     const double value = Tensor::filled({stored}, values.at(0)).at(0);
     for (int64_t index = 0; index < values.size(); ++index) {
@@ -89,19 +95,41 @@ class WeightTracker {
     return graph.add(ScalarOp::multiply, {values, graph.add(Cast{graph[values].type.data_type}, {scale})});
   }
 
-  static Replacement product(Rewriter& graph, const Node& node, Dequantized weights) {
+  static NodeId dequantize(Rewriter& graph, const Dequantized& x, DataType data_type) {
+    const NodeId zero_point = graph.add(Constant{Tensor::filled({data_type}, x.zero_point)});
+    return scaled(graph, graph.add(ScalarOp::subtract, {graph.add(Cast{data_type}, {x.stored}), zero_point}), x.scale);
+  }
+
+  /// `x` is null unless the left side is dequantized too.
+  static Replacement product(Rewriter& graph, const Node& node, const Dequantized* x, Dequantized weights) {
     // The scale must not vary along the axes that are summed.
     const Shape scale_shape = graph.shape(weights.scale);
+    const Shape& shape = graph.shape(weights.stored);
+    if (node.is<Conv>() ? element_count(scale_shape) != scale_shape[0] : scale_shape[scale_shape.size() - 2] != 1)
+      return std::nullopt;
+    if (node.is<Conv>()) weights.scale = graph.reshape(weights.scale, {scale_shape[0]});
+    const int64_t terms = node.is<Conv>() ? element_count(shape) / shape[0] : shape[shape.size() - 2];
+    const bool in_integers = x && graph[x->scale].type.size() == 1 && terms <= kMostIntegerTerms;
+    if (!in_integers && !graph.is_static(weights.stored)) return std::nullopt;
+
     Op op = node.op;
-    if (auto* conv = std::get_if<Conv>(&op)) {
-      if (element_count(scale_shape) != scale_shape[0]) return std::nullopt;
-      weights.scale = graph.reshape(weights.scale, {scale_shape[0]});
-      conv->zero_points.rhs = weights.zero_point;
-    } else {
-      if (scale_shape[scale_shape.size() - 2] != 1) return std::nullopt;
-      std::get<MatMul>(op).zero_points.rhs = weights.zero_point;
-    }
-    return scaled(graph, graph.add(op, {node.operands[0], weights.stored}), weights.scale);
+    ZeroPoints& zero_points = node.is<Conv>() ? std::get<Conv>(op).zero_points : std::get<MatMul>(op).zero_points;
+    zero_points = {in_integers ? x->zero_point : 0, weights.zero_point};
+    if (!in_integers) return scaled(graph, graph.add(op, {node.operands[0], weights.stored}), weights.scale);
+    const NodeId scale = scaled(graph, graph.add(Cast{DataType::f32}, {weights.scale}), graph.reshape(x->scale, {}));
+    const NodeId sums = graph.add(Cast{DataType::f32}, {graph.add(op, {x->stored, weights.stored})});
+    return graph.add(Cast{node.type.data_type}, {scaled(graph, sums, scale)});
+  }
+
+  /// One positive scale keeps the order of the stored values.
+  static Replacement max_pool(Rewriter& graph, const Node& node, Dequantized x) {
+    const Pool& pool = *node.as<Pool>();
+    NodeId scale = x.scale;
+    while (graph[scale].is<Reshape>()) scale = graph[scale].operands[0];
+    const bool keeps_order = graph[scale].type.size() == 1 && graph.uniform_value(scale).value_or(0) > 0;
+    if (pool.kind != Pool::Kind::max || !keeps_order) return std::nullopt;
+    x.stored = graph.add(pool, {x.stored});
+    return dequantize(graph, x, node.type.data_type);
   }
 
   static Replacement gather(Rewriter& graph, const Node& node, const Dequantized& weights) {
@@ -116,9 +144,8 @@ class WeightTracker {
     } else {
       scale = graph.add(node.op, {weights.scale, indices});
     }
-    const NodeId stored = graph.add(Cast{node.type.data_type}, {graph.add(node.op, {weights.stored, indices})});
-    const NodeId zero_point = graph.add(Constant{Tensor::filled({node.type.data_type}, weights.zero_point)});
-    return scaled(graph, graph.add(ScalarOp::subtract, {stored, zero_point}), scale);
+    return dequantize(graph, {graph.add(node.op, {weights.stored, indices}), weights.zero_point, scale},
+                      node.type.data_type);
   }
 
   const Graph& source_;
@@ -129,8 +156,8 @@ class WeightTracker {
 
 }  // namespace
 
-Graph keep_weights_8_bit(const Graph& graph) {
-  return rewrite(graph, WeightTracker(graph));
+Graph keep_operands_8_bit(const Graph& graph) {
+  return rewrite(graph, DequantizeTracker(graph));
 }
 
 }  // namespace fusecl::ir

@@ -1,0 +1,142 @@
+// The operators that pick, join and pad elements.
+#include <algorithm>
+#include <numeric>
+
+#include "frontends/onnx/operators.h"
+#include "graph/api/reductions.h"
+#include "utils/math.h"
+#include "utils/shape.h"
+
+namespace fusecl::onnx {
+namespace {
+
+/// The axes that an optional list names, by default the first `count`.
+std::vector<int> axes_or_first(const std::optional<Shape>& listed, size_t count, const Value& x) {
+  Shape first(count);
+  std::iota(first.begin(), first.end(), 0);
+  if (listed && listed->size() != count) fail("the axes {} need {} entries", to_string(*listed), count);
+  return resolve_axes(listed.value_or(first), x.rank());
+}
+
+Results take_slice(const Operation& op) {
+  Value x = op.input(0);
+  const Shape starts = op.list("starts", 1).value_or(Shape{});
+  const Shape ends = op.list("ends", 2).value_or(Shape{});
+  const std::vector<int> axes = axes_or_first(op.list("axes", 3), starts.size(), x);
+  const Shape steps = op.optional_input(4) ? op.integers(4) : Shape(starts.size(), 1);
+  if (ends.size() != starts.size() || steps.size() != starts.size())
+    fail("the starts, ends and steps differ in number");
+  for (size_t at = 0; at < axes.size(); ++at) {
+    // Unlike Python's, a start before the axis is its first element even when going backwards.
+    x = slice(x, axes[at], std::max(starts[at], -x.dim(axes[at])), ends[at], steps[at]);
+  }
+  return x;
+}
+
+Results split(const Operation& op) {
+  const Value x = op.input(0);
+  const int axis = op.axis(x, 0);
+  const auto count = static_cast<int64_t>(op.output_count());
+  const std::optional<Shape> sizes = op.list("split", 1);
+  if (op.integer("num_outputs", count) != count || (sizes && std::ssize(*sizes) != count))
+    fail("it has {} outputs", count);
+  Results parts;
+  int64_t begin = 0;
+  for (int64_t part = 0; part < count; ++part) {
+    const int64_t left = x.dim(axis) - begin;
+    const int64_t size = sizes ? (*sizes)[part] : std::min(ceil_div(x.dim(axis), count), left);
+    if (size < 0 || size > left || (part + 1 == count && size != left))
+      fail("the parts do not add up to {}", x.dim(axis));
+    parts.push_back(slice(x, axis, begin, begin + size));
+    begin += size;
+  }
+  return parts;
+}
+
+Results concat(const Operation& op) {
+  std::vector<Value> parts = op.inputs();
+  // PyTorch lets a tensor of shape [0] join any others.
+  std::erase_if(parts, [](const Value& part) { return part.shape() == Shape{0}; });
+  if (parts.empty()) parts = {op.input(0)};
+  return concatenate(parts, resolve_axis(op.required<int64_t>("axis"), parts[0].shape()));
+}
+
+Results gather_by_coordinates(const Operation& op) {
+  const Value x = op.input(0);
+  const Value indices = op.input(1);
+  const int64_t batch_axes = op.integer("batch_dims", 0);
+  if (batch_axes < 0 || batch_axes >= indices.rank() || batch_axes + indices.dim(-1) > x.rank() ||
+      !std::equal(x.shape().begin(), x.shape().begin() + batch_axes, indices.shape().begin())) {
+    fail("{} cannot index {} behind {} batch axes", to_string(indices.shape()), to_string(x.shape()), batch_axes);
+  }
+  const auto indexed = static_cast<int>(batch_axes + indices.dim(-1));
+  std::vector<Value> coordinates;
+  for (int axis = 0; axis < indexed; ++axis) {
+    const int64_t column = axis - batch_axes;
+    coordinates.push_back(column < 0 ? positions_along(indices, axis) : slice(indices, -1, column, column + 1));
+  }
+  Shape shape(indices.shape().begin(), indices.shape().end() - 1);
+  shape.insert(shape.end(), x.shape().begin() + indexed, x.shape().end());
+  return reshape(gather_at(x, coordinates), shape);
+}
+
+Results pad_edges(const Operation& op) {
+  Value x = op.input(0);
+  const Shape pads = op.list("pads", 1).value_or(Shape{});
+  const std::optional<Shape> listed = op.list("axes", 3);
+  const std::vector<int> axes = axes_or_first(listed, listed ? listed->size() : x.rank(), x);
+  if (pads.size() != 2 * axes.size()) fail("the pads {} need {} entries", to_string(pads), 2 * axes.size());
+  PadOptions options{.before = Shape(x.rank()), .after = Shape(x.rank()), .value = op.real("value", 0)};
+  for (size_t at = 0; at < axes.size(); ++at) {
+    const int axis = axes[at];
+    const int64_t before = pads[at];
+    const int64_t after = pads[at + axes.size()];
+    if (std::min(before, after) < -x.dim(axis))
+      fail("the pads {} crop more than {}", to_string(pads), to_string(x.shape()));
+    x = slice(x, axis, std::max<int64_t>(-before, 0), x.dim(axis) + std::min<int64_t>(after, 0));
+    options.before[axis] = std::max<int64_t>(before, 0);
+    options.after[axis] = std::max<int64_t>(after, 0);
+  }
+  const std::string_view mode = op.choice("mode", {"constant", "reflect", "edge", "wrap"});
+  if (mode == "reflect") options.mode = PadMode::reflect;
+  if (mode == "edge") options.mode = PadMode::edge;
+  if (mode == "wrap") options.mode = PadMode::wrap;
+
+  const Value fill = op.optional_input(2);
+  if (!fill || fill.type().size() == 0 || options.mode != PadMode::constant) return pad(x, options);
+  if (const std::optional<Tensor> known = constant_value(fill)) {
+    options.value = only_element(*known);
+    return pad(x, options);
+  }
+  const Value inside = pad(broadcast_to(op.graph().scalar(1, DataType::boolean), x.shape()), options);
+  return select(inside, pad(x, options), reshape(fill, {}));
+}
+
+Results triangle(const Operation& op) {
+  const Value x = op.input(0);
+  const Value above_diagonal = cast(positions_along(x, -1) - positions_along(x, -2), DataType::i64);
+  const Value shift = op.optional_input(1) ? reshape(op.input(1), {}) : op.graph().scalar(0, DataType::i64);
+  return select(op.flag("upper", true) ? greater_equal(above_diagonal, shift) : less_equal(above_diagonal, shift), x,
+                0);
+}
+
+}  // namespace
+
+OperatorRows indexing_operators() {
+  return {
+      {"Concat", concat},
+      {"Gather",
+       [](const Operation& op) -> Results { return gather(op.input(0), op.input(1), op.axis(op.input(0), 0)); }},
+      {"GatherElements",
+       [](const Operation& op) -> Results {
+         return gather_elements(op.input(0), op.input(1), op.axis(op.input(0), 0));
+       }},
+      {"GatherND", gather_by_coordinates},
+      {"Pad", pad_edges},
+      {"Slice", take_slice},
+      {"Split", split},
+      {"Trilu", triangle},
+  };
+}
+
+}  // namespace fusecl::onnx

@@ -1,0 +1,37 @@
+// Picking single elements by their coordinates.
+#include "graph/api/append.h"
+#include "graph/api/reductions.h"
+#include "utils/shape.h"
+
+namespace fusecl {
+
+Value gather_at(const Value& x, const std::vector<Value>& coordinates) {
+  const auto count = static_cast<int>(coordinates.size());
+  Value row = x.graph().scalar(0, DataType::i32);
+  for (int axis = 0; axis < count; ++axis) {
+    const Value& given = coordinates[axis];
+    const auto size = static_cast<double>(x.dim(axis));
+    if (given.data_type() != DataType::i32 && given.data_type() != DataType::i64) fail("indices must be i32 or i64");
+    const Value inside = maximum(minimum(select(less(given, 0), given + size, given), size - 1), 0);
+    row = row * size + cast(inside, DataType::i32);
+  }
+  Shape rows(x.shape().begin() + count, x.shape().end());
+  rows.insert(rows.begin(), element_count(x.shape(), 0, count));
+  return gather(reshape(x, rows), row);
+}
+
+Value gather_elements(const Value& x, const Value& indices, int axis) {
+  return compose("gather_elements", {x, indices}, [&] {
+    axis = resolve_axis(axis, x.shape());
+    if (indices.rank() != x.rank()) fail("the indices must have the data's rank");
+    std::vector<Value> coordinates;
+    for (int other = 0; other < x.rank(); ++other) {
+      if (other != axis && indices.dim(other) > x.dim(other))
+        fail("the indices are longer than the data along axis {}", other);
+      coordinates.push_back(other == axis ? indices : positions_along(indices, other));
+    }
+    return gather_at(x, coordinates);
+  });
+}
+
+}  // namespace fusecl
