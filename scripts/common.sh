@@ -8,8 +8,9 @@ BUILD_PACKAGES=(
   ocl-icd-opencl-dev opencl-clhpp-headers
   libfmt-dev libcli11-dev nlohmann-json3-dev libstb-dev libexif-dev
   libflatbuffers-dev flatbuffers-compiler flatbuffers-compiler-dev libzip-dev
+  libonnx-dev libprotobuf-dev
 )
-TEST_PACKAGES=(libgtest-dev libgmock-dev python3-pytest python3-numpy python3-pil)
+TEST_PACKAGES=(libgtest-dev libgmock-dev libonnx-testdata python3-pytest python3-numpy python3-pil)
 
 heading() {
   printf '\n== %s\n' "$*"

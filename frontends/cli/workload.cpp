@@ -151,11 +151,12 @@ Workload WorkloadFlags::load() const {
   const std::vector<Port> declared = workload.model.inputs();
   GraphOptions options = model_.graph_options(workload.model);
 
-  // The files come before the graph, because they set its open dimensions.
+  // The files come before the graph, because they set its open dimensions and the inputs that decide a shape.
   std::vector<Source> sources;
   for (const std::string& file : files_.empty() ? files_ : assign_files(files_, declared)) {
     const Port& port = declared[sources.size()];
     const Source& source = sources.emplace_back(read_source(file, port));
+    if (!source.is_picture) options.values[port.name] = source.tensor;
     if (options.shapes.contains(port.name)) continue;
     if (const auto shape = implied_shape(source, port, options.batch)) options.shapes[port.name] = *shape;
   }
@@ -165,9 +166,10 @@ Workload WorkloadFlags::load() const {
 
   for (const Port& port : workload.graph.inputs()) {
     const size_t index = workload.inputs.size();
+    const auto position = std::ranges::find(declared, port.name, &Port::name) - declared.begin();
     if (sources.empty()) {
       workload.inputs.push_back(random_tensor(port.type, index + 1));
-    } else if (const Source& source = sources.at(index); source.is_picture) {
+    } else if (const Source& source = sources.at(position); source.is_picture) {
       workload.inputs.push_back(
           with_context(picture_context(source, port), [&] { return prepare_picture(source.tensor, index, workload); }));
     } else {
