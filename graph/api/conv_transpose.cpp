@@ -1,3 +1,5 @@
+#include <fusecl/quantized.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -135,7 +137,9 @@ Value PhasedConv::interleave(const Value& phases) const {
 
 Value conv_transpose(const Value& x, const Value& weights, const Value& bias, const ConvTransposeOptions& options) {
   return compose("conv_transpose", {x, weights, bias}, [&] {
-    const PhasedConv lowered(x, weights, bias, options);
+    // The phases are filled up with one value, which a zero point for each channel rules out.
+    const bool widens = is_float(x.data_type()) && !common_zero_point(weights);
+    const PhasedConv lowered(x, widens ? cast(quantized::dequantize(weights), x.data_type()) : weights, bias, options);
     return lowered.interleave(conv(x, lowered.weights, lowered.bias, lowered.options));
   });
 }

@@ -1,6 +1,7 @@
 #include "graph/api/products.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/api/append.h"
 #include "graph/api/window.h"
@@ -16,6 +17,21 @@ Value channel_constant(const std::vector<T>& values, const Value& like, int axis
   return like.graph().constant(Tensor(shape, values).converted(like.data_type()));
 }
 
+/// For each result of `op`, the sum of the floats `x` that meet in it; it broadcasts along the outputs.
+Value input_sums(const ir::MatMul& /*op*/, const Value& x, const Shape& /*weights*/) {
+  return reduce_sum(x, {.axes = {-1}, .keep_dims = true});
+}
+
+Value input_sums(const ir::Conv& op, const Value& x, Shape weights) {
+  const int64_t outputs = std::exchange(weights[0], op.groups);
+  const Value sums = append(op, {x, x.graph().constant(Tensor::filled({x.data_type(), weights}, 1))});
+  if (op.groups == 1 || op.groups == outputs) return sums;
+  std::vector<int32_t> groups(outputs);
+  for (int64_t output = 0; output < outputs; ++output)
+    groups[output] = static_cast<int32_t>(output * op.groups / outputs);
+  return gather(sums, x.graph().constant(Tensor({outputs}, groups)), -1);
+}
+
 /// `op` on `x` and `weights`, whose axis `output_axis` becomes the result's last.
 template <class Product>
 Value product(Product op, const Value& x, const Value& weights, int output_axis) {
@@ -23,13 +39,19 @@ Value product(Product op, const Value& x, const Value& weights, int output_axis)
   const std::optional<int32_t> x_zero_point = common_zero_point(x);
   const std::optional<int32_t> weights_zero_point = common_zero_point(weights);
   const bool scaled = is_float(x.data_type()) && !quantization.empty();
-  if (scaled && (!weights_zero_point || (quantization.per_axis() && quantization.axis != output_axis))) {
+  if (scaled && quantization.per_axis() && quantization.axis != output_axis) {
     // Such scales and zero points cannot be taken out of the sum.
     const auto spread = [&](const auto& values) {
       return channel_constant(values, x, quantization.axis, weights.rank());
     };
     return append(op,
                   {x, (cast(weights, x.data_type()) - spread(quantization.zero_points)) * spread(quantization.scales)});
+  }
+  if (scaled && !weights_zero_point) {
+    // x (w - z) = x w - sum(x) z, which leaves the weights in 8 bits.
+    const Value sums = append(op, {x, weights});
+    return (sums - input_sums(op, x, weights.shape()) * channel_constant(quantization.zero_points, x)) *
+           channel_constant(quantization.scales, x);
   }
   if (!x_zero_point || !weights_zero_point) fail<UnsupportedError>("an 8-bit operand needs one zero point throughout");
   op.zero_points = {*x_zero_point, *weights_zero_point};
