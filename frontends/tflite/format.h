@@ -13,4 +13,7 @@ bool is_tflite(const MappedFile& file);
 /// Throws `InvalidError` if the file is cut off or damaged.
 std::shared_ptr<const Model::Format> open(MappedFile file);
 
+/// The name of every operator that has a translator.
+std::vector<std::string_view> operator_names();
+
 }  // namespace fusecl::tflite

@@ -4,13 +4,14 @@
 #include <array>
 #include <map>
 
+#include "frontends/tflite/format.h"
 #include "graph/api/append.h"
 #include "utils/text.h"
 
 namespace fusecl::tflite {
 namespace {
 
-constexpr int kMaxNesting = 16;
+constexpr size_t kMaxNesting = 16;
 constexpr int64_t kMaxNodes = 2'000'000;
 
 Results composite(const Operation& op) {
@@ -89,9 +90,11 @@ std::vector<Value> Translation::subgraph(int64_t index, const std::vector<Value>
   const Shape input_tensors = numbers(scope.subgraph.inputs());
   if (input_tensors.size() != inputs.size()) fail("subgraph {} takes {} inputs", index, input_tensors.size());
   for (size_t at = 0; at < inputs.size(); ++at) scope.bound[input_tensors[at]] = {inputs[at]};
-  if (depth_ == kMaxNesting) fail<UnsupportedError>("subgraphs nest past the limit of {} levels", kMaxNesting);
+  if (std::ranges::count(callers_, index) > 0) fail("subgraph {} calls itself", index);
+  const size_t depth = callers_.size();
+  if (depth == kMaxNesting) fail<UnsupportedError>("subgraphs nest past the limit of {} levels", kMaxNesting);
 
-  ++depth_;
+  callers_.push_back(index);
   int position = 0;
   for (const schema::Operator* op : entries(scope.subgraph.operators())) {
     if (std::max<int64_t>(++operator_count_, graph_.ir()->size()) > kMaxNodes) {
@@ -112,12 +115,13 @@ std::vector<Value> Translation::subgraph(int64_t index, const std::vector<Value>
       // After a refusal, the stand-ins may be what does not fit.
       if (refusals_.empty()) throw InvalidError(describe(error));
     }
+    callers_.resize(depth + 1);  // A subgraph that threw is still listed.
     ++position;
   }
-  --depth_;
+  callers_.pop_back();
 
   std::vector<Value> outputs;
-  if (depth_ == 0 && !refusals_.empty()) return outputs;
+  if (depth == 0 && !refusals_.empty()) return outputs;
   for (const int64_t tensor : numbers(scope.subgraph.outputs())) outputs.push_back(look_up(scope, tensor).value);
   return outputs;
 }

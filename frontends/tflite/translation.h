@@ -40,11 +40,8 @@ class Translation {
   Step step_;
   std::unordered_map<const schema::Tensor*, Value> constants_;
   std::vector<std::string> refusals_;
-  int depth_ = 0;
+  std::vector<int64_t> callers_;  ///< the subgraphs that are being translated, outermost first
   int64_t operator_count_ = 0;
 };
-
-/// The names of every operator that has a translator.
-std::vector<std::string_view> operator_names();
 
 }  // namespace fusecl::tflite
