@@ -84,6 +84,7 @@ Kernel Lowering::generate(const Job& job) {
   if (node.is<ir::Reduce>()) return generate_rows(builder(), job);
   if (node.is<ir::Gather>()) return generate_gather(builder(), job);
   if (node.is<ir::Resample>()) return generate_resample(builder(), job);
+  if (node.is<ir::TopK>()) return generate_top_k(builder(), job);
   if (node.is<ir::Pool>()) return generate_window(builder(), job);
   if (const auto* conv = node.as<ir::Conv>();
       conv != nullptr && conv->groups > 1 && job.operand_type(1).shape.back() == 1) {

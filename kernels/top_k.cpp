@@ -1,0 +1,49 @@
+// The generator for top k and non-maximum suppression.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/generators.h"
+#include "utils/fail.h"
+
+namespace fusecl::kernels {
+namespace {
+
+/// A work-item keeps a bit for each of its boxes in private memory.
+constexpr int64_t kMaxBoxes = 1 << 20;
+
+int group_size_for(const Target& target, int64_t length) {
+  if (target.is_cpu()) return 1;
+  const uint64_t largest = std::bit_floor(static_cast<uint64_t>(std::min(target.device.max_group_size, 256)));
+  return static_cast<int>(std::min(std::bit_ceil(static_cast<uint64_t>(length)), largest));
+}
+
+}  // namespace
+
+Kernel generate_top_k(KernelBuilder builder, const Job& job) {
+  const ir::TopK& op = *job.anchor().as<ir::TopK>();
+  const Shape& scores = job.operand_type(0).shape;
+  const int64_t length = scores.back();
+  const int64_t lists = job.result_type().size() / op.count;
+  builder.define("LENGTH", length);
+  builder.define("COUNT", op.count);
+  builder.define("LOWEST_SCORE", literal(op.lowest_score, DataType::f32));
+  builder.add_reader("read_score", job.operand(0), {{"list", lists}, {"index", length}}, 1);
+  if (job.anchor().operands.size() == 2) {
+    if (length > kMaxBoxes) fail<UnsupportedError>("{} boxes are past the limit of {}", length, kMaxBoxes);
+    builder.define("MAX_OVERLAP", literal(op.max_overlap, DataType::f32));
+    builder.add_reader("read_corners", job.operand(1), {{"item", scores[0]}, {"index", length}, {"corner", 4}}, 4);
+    builder.add_function("float4", "read_box", {{"list", lists}, {"index", length}},
+                         fmt::format("read_corners(o, DIV(list, {}), index, 0)", scores[1]));
+  }
+  add_epilogue(builder, job, op.count, 1);
+  builder.include("top_k.cl");
+
+  const int group_size = group_size_for(builder.target(), length);
+  const size_t scratch_bytes = group_size > 1 ? (sizeof(float) + sizeof(int32_t)) * group_size : 0;
+  return std::move(builder).finish("top_k", {lists, group_size, scratch_bytes},
+                                   static_cast<double>(lists * length) * static_cast<double>(op.count));
+}
+
+}  // namespace fusecl::kernels
