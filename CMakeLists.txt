@@ -19,7 +19,7 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${FUSECL_WARNINGS_AS_ERRORS}>:-Werror>)
 
 find_package(OpenCL REQUIRED)
-find_package(fmt REQUIRED)
+find_package(fmt 9 REQUIRED)
 
 add_library(fusecl SHARED)
 add_library(fusecl::fusecl ALIAS fusecl)

@@ -41,7 +41,7 @@ Names parse_labels(std::string_view text, std::optional<size_t> class_count) {
   if (const std::optional<Names> indexed = by_index(names)) lines = names = *indexed;
 
   const auto first = std::ranges::find_if_not(lines, &std::string::empty);
-  const Names first_paragraph(first, std::find(first, lines.end(), ""));
+  Names first_paragraph(first, std::find(first, lines.end(), ""));
   if (!class_count) {
     if (lines != names && first_paragraph != names) {
       fail("line {} is blank, which may or may not stand for a class; remove it or give it a name",

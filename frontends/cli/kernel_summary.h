@@ -14,7 +14,7 @@ inline std::string operators_of(const KernelSummary& kernel) {
 
 /// The layers' names within `width` bytes. Converters join whole paths with ';', and the end of one tells the most.
 inline std::string layers_of(const KernelSummary& kernel, size_t width = 60) {
-  const std::string names = fmt::format("{}", fmt::join(kernel.layers, ", "));
+  std::string names = fmt::format("{}", fmt::join(kernel.layers, ", "));
   if (names.size() <= width) return names;
   size_t start = names.size() - width + 3;
   while (start < names.size() && (names[start] & 0xC0) == 0x80) ++start;  // not within a UTF-8 sequence
