@@ -10,12 +10,6 @@
 namespace fusecl {
 namespace {
 
-kernels::Target make_target(const DeviceInfo& device, const CompileOptions& options) {
-  kernels::Target target{device, options.kernels.value_or(device.kernel_class), options.precision};
-  if (target.kernel_class == KernelClass::matrix) fail<UnsupportedError>("there are no kernels for matrix units");
-  return target;
-}
-
 KernelSummary summarize(const Plan& plan, const kernels::Step& step) {
   const ir::Task& task = plan.layout.tasks[step.task];
   KernelSummary summary{step.kernel.kind,
@@ -72,14 +66,18 @@ kernels::Address Plan::address_of(const kernels::Operand& operand) const {
   return {start.buffer, start.offset + operand.byte_offset};
 }
 
-Plan make_plan(const ir::Graph& graph, const DeviceInfo& device, const CompileOptions& options) {
-  const kernels::Target target = make_target(device, options);
+kernels::Target make_target(const DeviceInfo& device, const CompileOptions& options) {
+  kernels::Target target{device, options.kernels.value_or(device.kernel_class), options.precision};
+  if (target.kernel_class == KernelClass::matrix) fail<UnsupportedError>("there are no kernels for matrix units");
+  return target;
+}
+
+Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion) {
   ir::verify(graph);
   Plan plan;
-  plan.graph = ir::expand_softmax(options.fusion ? ir::simplify(graph) : ir::canonicalize(graph));
-  plan.layout =
-      ir::assign_layouts(plan.graph, ir::fuse(plan.graph, options.fusion),
-                         {.fold_movement = options.fusion, .half_temporaries = options.precision == Precision::f16});
+  plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph));
+  plan.layout = ir::assign_layouts(plan.graph, ir::fuse(plan.graph, fusion),
+                                   {.fold_movement = fusion, .half_temporaries = target.precision == Precision::f16});
   plan.steps = kernels::lower(plan.graph, plan.layout, target);
   plan.launches = schedule(target, plan.layout, plan.steps);
   plan.first_run_step = std::ranges::count_if(plan.steps, &kernels::Step::is_constant);
@@ -96,7 +94,7 @@ Plan make_plan(const ir::Graph& graph, const DeviceInfo& device, const CompileOp
 }
 
 Inspection inspect(const Graph& graph, const Device& device, const CompileOptions& options) {
-  return make_plan(*graph.ir(), device.info(), options).inspection;
+  return make_plan(*graph.ir(), make_target(device.info(), options), options.fusion).inspection;
 }
 
 }  // namespace fusecl

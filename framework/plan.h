@@ -27,6 +27,8 @@ struct Plan {
   Launch launch_of(size_t step) const { return {step, step + 1, steps[step].kernel.tiles}; }
 };
 
-Plan make_plan(const ir::Graph& graph, const DeviceInfo& device, const CompileOptions& options);
+kernels::Target make_target(const DeviceInfo& device, const CompileOptions& options);
+
+Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion);
 
 }  // namespace fusecl

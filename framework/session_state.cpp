@@ -81,13 +81,16 @@ void Session::State::poison() const {
   }
 }
 
-std::unique_ptr<Session::State> compile_state(const Graph& graph, const Device& device, const CompileOptions& options) {
-  Plan plan = make_plan(*graph.ir(), device.info(), options);
+std::unique_ptr<Session::State> compile_state(Plan plan, const Device& device) {
   check_fits(plan, device.info());
   auto state = on_device([&] { return std::make_unique<Session::State>(std::move(plan), device); });
   // Drivers put off allocating, and the last part of compiling, until the first launch.
   state->with_device(true, [&] { state->executable().enqueue(state->queue()); });
   return state;
+}
+
+std::unique_ptr<Session::State> compile_state(const Graph& graph, const Device& device, const CompileOptions& options) {
+  return compile_state(make_plan(*graph.ir(), make_target(device.info(), options), options.fusion), device);
 }
 
 }  // namespace fusecl

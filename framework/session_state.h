@@ -42,6 +42,7 @@ class Session::State {
 };
 
 /// What `compile` wraps in a `Session`.
+std::unique_ptr<Session::State> compile_state(Plan plan, const Device& device);
 std::unique_ptr<Session::State> compile_state(const Graph& graph, const Device& device, const CompileOptions& options);
 
 }  // namespace fusecl

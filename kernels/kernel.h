@@ -1,30 +1,14 @@
 // A kernel body with its operands, and the builder that the generators write it with.
 #pragma once
 
-#include <fusecl/session.h>
-
 #include <string>
 #include <vector>
 
 #include "graph/fusion/layout.h"
 #include "kernels/source.h"
+#include "kernels/target.h"
 
 namespace fusecl::kernels {
-
-/// What kernels are written for.
-struct Target {
-  DeviceInfo device{};
-  KernelClass kernel_class = KernelClass::desktop;
-  Precision precision = Precision::f32;
-
-  bool is_cpu() const { return kernel_class == KernelClass::cpu; }
-  /// The lanes of the widest vector worth using.
-  int vector_width() const;
-  /// The work-items of a group, where nothing speaks for another number.
-  int group_size() const;
-  /// How many tiles a CPU kernel of about `vector_operations` should have.
-  int64_t cpu_tiles(double vector_operations) const;
-};
 
 /// A pointer that a kernel takes.
 struct Operand {

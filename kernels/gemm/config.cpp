@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <limits>
+#include <map>
 
+#include "kernels/target.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {
@@ -12,20 +13,8 @@ namespace {
 
 constexpr size_t kVectorBytes = 16;
 
-/// Keeps the cheapest of the configurations that it is offered.
-class Cheapest {
- public:
-  void offer(const GemmConfig& config, double cost) {
-    if (cost >= cost_) return;
-    config_ = config;
-    cost_ = cost;
-  }
-  const GemmConfig& config() const { return config_; }
-
- private:
-  GemmConfig config_;
-  double cost_ = std::numeric_limits<double>::infinity();
-};
+/// Configurations by their expected cost.
+using Offers = std::multimap<double, GemmConfig>;
 
 int64_t pieces_of(const GemmProblem& problem, const GemmConfig& config) {
   return problem.runs * ceil_div(problem.run_length, int64_t{config.piece_words} * problem.elements_in_word());
@@ -39,43 +28,18 @@ int narrowest_width(int64_t count, int widest) {
   return static_cast<int>(std::clamp<uint64_t>(std::bit_ceil(static_cast<uint64_t>(count)), 4, widest));
 }
 
-/// The tile with the fewest cycles on a core that starts two multiply-adds and two loads in each, and needs four
-/// cycles before it can add to the same sum again.
-GemmConfig cpu_tile(const Target& target, const GemmProblem& problem) {
-  GemmConfig config;
-  config.width = narrowest_width(problem.n, target.vector_width());
-  config.piece_words = problem.is_integer ? 4 : narrowest_width(problem.run_length, target.vector_width());
-  // Without a dot-product instruction, both sides are held as two halves.
-  const int copies = problem.is_integer && target.device.integer_dot != IntegerDot::x86_vnni ? 2 : 1;
-  Cheapest cheapest;
-  for (config.vectors = 1; config.vectors <= 8; ++config.vectors) {
-    const int sums_in_row = config.vectors + static_cast<int>(problem.needs_row_sums);
-    const int free_registers = target.device.vector_registers - copies * (config.vectors + 1) - (copies - 1);
-    const int64_t tallest = std::min<int64_t>({free_registers / sums_in_row, 12, problem.m});
-    for (config.tile_m = 1; config.tile_m <= tallest; ++config.tile_m) {
-      const double sums = config.tile_m * sums_in_row;
-      // The right operand streams from the second-level cache, at about a vector for every two cycles.
-      const double step = std::max({sums / 2, (config.tile_m + config.vectors) / 2.0, 2.0 * config.vectors, 4.0}) +
-                          0.1 * (config.tile_m + 2 * config.vectors);
-      const auto tiles = static_cast<double>(ceil_div(problem.m, config.tile_m) * ceil_div(problem.n, config.tile_n()));
-      cheapest.offer(config, tiles * (static_cast<double>(words_of(problem)) * step + 1.5 * sums + 20));
-    }
-  }
-  return cheapest.config();
-}
-
 /// `total` in equal parts of at most about `limit`, each a multiple of `unit`.
 int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
   const int64_t units = ceil_div(total, unit);
   return ceil_div(units, ceil_div(units, std::max<int64_t>(limit / unit, 1))) * unit;
 }
 
-GemmConfig cpu_config(const Target& target, const GemmProblem& problem) {
+/// `config` with blocks that suit its tile.
+GemmConfig with_cpu_blocks(const Target& target, const GemmProblem& problem, GemmConfig config) {
   constexpr int64_t kChunkWords = 512;          // A tile's rows fill about half of a first-level cache.
   constexpr int64_t kRhsBlockWords = 64 << 10;  // 256 KB, half of a small second-level cache.
   constexpr int64_t kBlockRows = 192;           // Enough to pay for fetching that block.
 
-  GemmConfig config = cpu_tile(target, problem);
   config.chunk_pieces = even_part(pieces_of(problem, config), kChunkWords / config.piece_words, 1);
   const int64_t chunk_words = config.chunk_pieces * config.piece_words;
   config.block_n = even_part(problem.n, std::min<int64_t>(kRhsBlockWords / chunk_words, 512), config.tile_n());
@@ -101,14 +65,48 @@ GemmConfig cpu_config(const Target& target, const GemmProblem& problem) {
   return config;
 }
 
-GemmConfig mobile_config(const Target& target, const GemmProblem& problem) {
+/// Counts each tile's cycles on a core that starts two multiply-adds and two loads in each, and needs four
+/// cycles before it can add to the same sum again.
+void offer_cpu_configs(const Target& target, const GemmProblem& problem, Offers& offers) {
   GemmConfig config;
-  config.tile_m = static_cast<int>(std::min<int64_t>(problem.m, 4));
-  config.vectors = problem.n > 16 ? 2 : 1;
-  config.block_m = config.tile_m;
-  config.block_n = config.tile_n();
-  config.group_size = target.group_size();
-  return config;
+  config.width = narrowest_width(problem.n, target.vector_width());
+  config.piece_words = problem.is_integer ? 4 : narrowest_width(problem.run_length, target.vector_width());
+  // Without a dot-product instruction, both sides are held as two halves.
+  const int copies = problem.is_integer && target.device.integer_dot != IntegerDot::x86_vnni ? 2 : 1;
+  for (config.vectors = 1; config.vectors <= 8; ++config.vectors) {
+    const int sums_in_row = config.vectors + static_cast<int>(problem.needs_row_sums);
+    const int free_registers = target.device.vector_registers - copies * (config.vectors + 1) - (copies - 1);
+    const int64_t tallest = std::min<int64_t>({free_registers / sums_in_row, 12, problem.m});
+    for (config.tile_m = std::max(static_cast<int>(tallest) / 2, 1); config.tile_m <= tallest; ++config.tile_m) {
+      const double sums = config.tile_m * sums_in_row;
+      // The right operand streams from the second-level cache, at about a vector for every two cycles.
+      const double step = std::max({sums / 2, (config.tile_m + config.vectors) / 2.0, 2.0 * config.vectors, 4.0}) +
+                          0.1 * (config.tile_m + 2 * config.vectors);
+      const auto tiles = static_cast<double>(ceil_div(problem.m, config.tile_m) * ceil_div(problem.n, config.tile_n()));
+      offers.emplace(tiles * (static_cast<double>(words_of(problem)) * step + 1.5 * sums + 20),
+                     with_cpu_blocks(target, problem, config));
+    }
+  }
+}
+
+/// A tile's cost is its loads for each multiply-add, and its idle lanes. Past 32 sums, registers run short.
+void offer_mobile_configs(const Target& target, const GemmProblem& problem, double least_cost, Offers& offers) {
+  GemmConfig config;
+  for (const int tile_m : {1, 2, 4, 8}) {
+    for (const int vectors : {1, 2, 4}) {
+      for (const int group_size : {target.group_size(), std::max(target.group_size() / 2, 1)}) {
+        config.block_m = config.tile_m = tile_m;
+        config.vectors = vectors;
+        config.block_n = config.tile_n();
+        config.group_size = group_size;
+        const int64_t sums = tile_m * config.tile_n();
+        if (tile_m > problem.m || sums > 64) continue;
+        const int64_t tiles = ceil_div(problem.m, tile_m) * ceil_div(problem.n, config.tile_n());
+        const int64_t cost = tiles * (sums + 4 * (tile_m + config.tile_n())) * (sums > 32 ? 2 : 1);
+        offers.emplace(least_cost + static_cast<double>(cost), config);
+      }
+    }
+  }
 }
 
 bool fits(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
@@ -131,7 +129,7 @@ double desktop_cost(const Target& target, const GemmProblem& problem, const Gemm
   return std::max(waiting, working) + 0.25 * std::min(waiting, working);
 }
 
-void offer_local_configs(const Target& target, const GemmProblem& problem, Cheapest& cheapest) {
+void offer_local_configs(const Target& target, const GemmProblem& problem, Offers& offers) {
   struct Tiling {
     int block_m, block_n, tile_m, vectors, chunk_pieces;
     double efficiency;  // The share of the peak rate that it reached on a large square product.
@@ -157,12 +155,13 @@ void offer_local_configs(const Target& target, const GemmProblem& problem, Cheap
                             block_m / tile_m * (block_n / (4 * vectors))};
     if (!fits(target, problem, config)) continue;
     const auto trips = static_cast<double>(ceil_div(pieces_of(problem, config), chunk_pieces));
-    cheapest.offer(config, desktop_cost(target, problem, config, trips,
-                                        block_m * block_n * chunk_pieces * 4 / 128.0 / efficiency));
+    offers.emplace(
+        desktop_cost(target, problem, config, trips, block_m * block_n * chunk_pieces * 4 / 128.0 / efficiency),
+        config);
   }
 }
 
-void offer_skinny_configs(const Target& target, const GemmProblem& problem, Cheapest& cheapest) {
+void offer_skinny_configs(const Target& target, const GemmProblem& problem, Offers& offers) {
   GemmConfig config{.loop = GemmLoop::skinny};
   const int64_t pieces = pieces_of(problem, config);
   for (const int tile_m : {1, 2, 4, 8}) {
@@ -177,7 +176,7 @@ void offer_skinny_configs(const Target& target, const GemmProblem& problem, Chea
         const double cycles = std::max(config.group_size, 32) * (tile_m + 4) / (items_n == 2 ? 1.5 : 2.0);
         const double trips =
             static_cast<double>(ceil_div(pieces, split)) + 0.1 * std::countr_zero(static_cast<unsigned>(split));
-        cheapest.offer(config, desktop_cost(target, problem, config, trips, cycles));
+        offers.emplace(desktop_cost(target, problem, config, trips, cycles), config);
       }
     }
   }
@@ -200,15 +199,26 @@ size_t GemmConfig::scratch_bytes(const GemmProblem& problem) const {
   return sizeof(float) * width * tile_m * (vectors + static_cast<int>(problem.needs_row_sums)) * group_size;
 }
 
+std::vector<GemmConfig> gemm_candidates(const Target& target, const GemmProblem& problem) {
+  Offers offers;
+  if (target.is_cpu()) {
+    offer_cpu_configs(target, problem, offers);
+  } else {
+    if (target.kernel_class != KernelClass::mobile) {
+      offer_local_configs(target, problem, offers);
+      offer_skinny_configs(target, problem, offers);
+    }
+    // The register loop needs nothing of a device, so it also stands in where no other fits.
+    offer_mobile_configs(target, problem, offers.empty() ? 0 : offers.rbegin()->first, offers);
+  }
+  std::vector<GemmConfig> configs;
+  for (const auto& [cost, config] : offers) configs.push_back(config);
+  return configs;
+}
+
 GemmConfig choose_gemm_config(const Target& target, const GemmProblem& problem) {
-  if (target.is_cpu()) return cpu_config(target, problem);
-  if (target.kernel_class == KernelClass::mobile) return mobile_config(target, problem);
-  Cheapest cheapest;
-  // The register loop needs nothing of a device, so it stands in where no other fits.
-  cheapest.offer(mobile_config(target, problem), std::numeric_limits<double>::max());
-  offer_local_configs(target, problem, cheapest);
-  offer_skinny_configs(target, problem, cheapest);
-  return cheapest.config();
+  const std::optional<GemmConfig> tuned = target.tuned_gemm ? target.tuned_gemm(problem) : std::nullopt;
+  return tuned ? *tuned : gemm_candidates(target, problem).front();
 }
 
 }  // namespace fusecl::kernels

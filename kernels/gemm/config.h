@@ -1,13 +1,14 @@
 // Choosing a GEMM's loop and tile sizes.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
-#include "kernels/kernel.h"
-
 namespace fusecl::kernels {
+
+struct Target;
 
 /// `batches` products of [m, depth] by [depth, n], where a row's depth is `runs` runs of `run_length` elements.
 struct GemmProblem {
@@ -49,7 +50,11 @@ struct GemmConfig {
   bool operator==(const GemmConfig&) const = default;
 };
 
-/// The configuration that the cost model of the target's class expects to be fastest.
+/// Every configuration worth trying that fits the device, in the order in which the cost model of the target's class
+/// expects them to finish. There is at least one.
+std::vector<GemmConfig> gemm_candidates(const Target& target, const GemmProblem& problem);
+
+/// The tuned configuration, else the first candidate.
 GemmConfig choose_gemm_config(const Target& target, const GemmProblem& problem);
 
 }  // namespace fusecl::kernels

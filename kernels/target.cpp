@@ -1,0 +1,22 @@
+#include "kernels/target.h"
+
+#include <algorithm>
+
+namespace fusecl::kernels {
+
+int Target::vector_width() const {
+  return is_cpu() ? std::clamp(device.vector_width, 4, 16) : 4;
+}
+
+int Target::group_size() const {
+  if (is_cpu()) return 1;
+  return std::min(device.max_group_size, kernel_class == KernelClass::mobile ? 64 : 128);
+}
+
+int64_t Target::cpu_tiles(double vector_operations) const {
+  // A few microseconds of work at least, and enough tiles for a core that starts late to take fewer.
+  constexpr double kOperationsInTile = 16384;
+  return static_cast<int64_t>(std::clamp(vector_operations / kOperationsInTile, 1.0, 16.0 * device.compute_units));
+}
+
+}  // namespace fusecl::kernels

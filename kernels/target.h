@@ -1,0 +1,29 @@
+// The device and the options that kernels are written for.
+#pragma once
+
+#include <fusecl/session.h>
+
+#include <functional>
+#include <optional>
+
+#include "kernels/gemm/config.h"
+
+namespace fusecl::kernels {
+
+struct Target {
+  DeviceInfo device{};
+  KernelClass kernel_class = KernelClass::desktop;
+  Precision precision = Precision::f32;
+  /// Replaces the cost model's choice wherever it gives a configuration.
+  std::function<std::optional<GemmConfig>(const GemmProblem&)> tuned_gemm{};
+
+  bool is_cpu() const { return kernel_class == KernelClass::cpu; }
+  /// The lanes of the widest vector worth using.
+  int vector_width() const;
+  /// The work-items of a group, where nothing speaks for another number.
+  int group_size() const;
+  /// How many tiles a CPU kernel of about `vector_operations` should have.
+  int64_t cpu_tiles(double vector_operations) const;
+};
+
+}  // namespace fusecl::kernels
