@@ -1,0 +1,31 @@
+// Matmuls and convolutions in the one form that the GEMM loops take.
+#pragma once
+
+#include "kernels/expression.h"
+#include "kernels/gemm/config.h"
+
+namespace fusecl::kernels {
+
+/// A matmul or a convolution, brought into one form.
+struct Product {
+  GemmProblem problem;
+  ir::ZeroPoints zero_points;
+  /// [batch..., m..., depth], or the picture if `window` is set.
+  ir::Access lhs;
+  const ir::Window* window = nullptr;
+  bool run_is_line = false;
+  /// [own batch..., runs, run_length, n], where the own batch axes broadcast to `batch_shape`.
+  ir::Access rhs;
+  Shape batch_shape;
+  /// What moves each side's integers into the range that the dot product takes.
+  int lhs_shift = 0;
+  int rhs_shift = 0;
+};
+
+Product describe_product(const Job& job, const Target& target);
+
+Shape with_last(Shape shape, std::initializer_list<int64_t> last);
+/// `view` with its axis `from_back` places before the last grown to `extent`.
+ir::View padded(const ir::View& view, size_t from_back, int64_t extent, double fill);
+
+}  // namespace fusecl::kernels

@@ -1,0 +1,113 @@
+#include "kernels/gemm/rhs.h"
+
+#include "kernels/generators.h"
+#include "utils/math.h"
+#include "utils/shape.h"
+
+namespace fusecl::kernels {
+namespace {
+
+class RhsLoader {
+ public:
+  RhsLoader(Lowering& lowering, KernelBuilder& builder, const Product& product, const GemmConfig& config)
+      : lowering_(lowering),
+        target_(lowering.target()),
+        builder_(builder),
+        product_(product),
+        problem_(product.problem),
+        config_(config),
+        run_pitch_(run_pitch(target_, problem_, config)) {}
+
+  void add() {
+    ir::Access rhs = product_.rhs;
+    if (should_pack()) {
+      rhs = pack_rhs();
+    } else {
+      rhs.view.axes.erase(rhs.view.axes.end() - 3);
+    }
+    int64_t words = problem_.runs * run_pitch_ / problem_.elements_in_word();
+    if (config_.loop == GemmLoop::local) words = round_up(words, config_.chunk_pieces * config_.piece_words);
+    const int64_t columns = round_up(problem_.n, panel_width(config_));
+    const double fill = problem_.is_integer ? 0 : product_.zero_points.rhs;
+    rhs.view = padded(padded(rhs.view, 0, columns, fill), 1, words, fill)
+                   .broadcast(with_last(product_.batch_shape, {words, columns}));
+    const Coordinates at{{"batch", problem_.batches}, {"word", words}, {"column", columns}};
+    builder_.add_function(
+        "Sum", "read_rhs", at,
+        problem_.is_integer ? builder_.read_as(DataType::i32, rhs, at, config_.width)
+                            : read_weights(builder_, rhs, at, config_.width, DataType::f32, product_.zero_points.rhs));
+  }
+
+ private:
+  /// Constants are always packed. Anything else is packed in each run, where enough rows share the cost.
+  bool should_pack() const {
+    if (lowering_.storage(product_.rhs).is_constant() || problem_.is_integer || problem_.runs > 1) return true;
+    const ir::View& view = product_.rhs.view;
+    const std::vector<ir::Mode>& columns = view.axes.back().modes;
+    const bool is_row_major = columns.empty() || columns.back().stride == 1;
+    if (!target_.is_cpu()) return !is_row_major && problem_.m > 4 * config_.block_m && problem_.m >= 512;
+    if (!is_row_major) return problem_.m > config_.tile_m;
+    // Rows that are far apart compete for the same cache sets, and a partial vector would be assembled in the loop.
+    const ir::Axis& depth = view.axes[view.axes.size() - 2];
+    const bool is_compact = std::abs(depth.offset_of(depth.extent - 1)) <= 8192 && problem_.n % config_.tile_n() == 0;
+    return !is_compact && problem_.m > 4 * int64_t{config_.tile_m};
+  }
+
+  /// Packs the right operand into panels, each [depth, panel width] in words, and returns it as [own batch..., depth,
+  /// n].
+  ir::Access pack_rhs() {
+    const int64_t pack = problem_.elements_in_word();
+    const int64_t panel = panel_width(config_);
+    const int64_t panels = ceil_div(problem_.n, panel);
+    const int64_t words = problem_.runs * run_pitch_ / pack;
+    ir::Access source = product_.rhs;
+    source.view = padded(padded(source.view, 0, panels * panel, product_.zero_points.rhs), 1, run_pitch_,
+                         product_.zero_points.rhs);
+    Shape own_batch = source.view.shape();
+    own_batch.resize(own_batch.size() - 3);
+
+    // Each view keeps the batch axes of a dense tensor of its size, and has axes of its own behind them.
+    const auto behind_batch = [&](int64_t size, const ir::Axes& axes) {
+      ir::View view = ir::View::dense(with_last(own_batch, {size}));
+      view.axes.pop_back();
+      view.axes.insert(view.axes.end(), axes.begin(), axes.end());
+      return view;
+    };
+    const int64_t size = panels * words * panel;
+    const ir::View elements =
+        behind_batch(size * pack, {{problem_.runs, {{problem_.runs, run_pitch_ * panel}}},
+                                   {run_pitch_, {{run_pitch_ / pack, panel * pack}, {pack, 1}}},
+                                   {panels * panel, {{panels, words * panel * pack}, {panel, pack}}}});
+    const DataType type = problem_.is_integer ? DataType::i8 : lowering_.weight_type(source);
+    const ir::Access packed =
+        lowering_.add_packing(source, elements, element_count(own_batch) * size * pack, type, product_.rhs_shift);
+    return {packed.storage,
+            behind_batch(size, {{words, {{words, panel}}}, {panels * panel, {{panels, words * panel}, {panel, 1}}}})};
+  }
+
+  Lowering& lowering_;
+  const Target& target_;
+  KernelBuilder& builder_;
+  const Product& product_;
+  const GemmProblem& problem_;
+  const GemmConfig& config_;
+  int64_t run_pitch_;
+};
+
+}  // namespace
+
+int64_t panel_width(const GemmConfig& config) {
+  return config.loop == GemmLoop::registers ? config.tile_n() : config.block_n;
+}
+
+int64_t run_pitch(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
+  // A CPU stages pieces side by side, so it multiplies no padding but what fills a word.
+  const bool is_staged = target.is_cpu() && config.loop == GemmLoop::registers;
+  return round_up(problem.run_length, int64_t{is_staged ? 1 : config.piece_words} * problem.elements_in_word());
+}
+
+void add_rhs_loader(Lowering& lowering, KernelBuilder& builder, const Product& product, const GemmConfig& config) {
+  RhsLoader(lowering, builder, product, config).add();
+}
+
+}  // namespace fusecl::kernels
