@@ -17,7 +17,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/fusecl)
 install(EXPORT fusecl NAMESPACE fusecl:: FILE fusecl-config.cmake DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/fusecl-config-version.cmake DESTINATION ${package_folder})
 
-if(TARGET fusecl_cli)
+if(FUSECL_BUILD_CLI)
   file(RELATIVE_PATH library_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(fusecl_cli PROPERTIES INSTALL_RPATH $ORIGIN/${library_from_program})
   install(TARGETS fusecl_cli)

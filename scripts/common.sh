@@ -8,7 +8,7 @@ BUILD_PACKAGES=(
   ocl-icd-opencl-dev opencl-clhpp-headers
   libfmt-dev libcli11-dev nlohmann-json3-dev libstb-dev libexif-dev
   libflatbuffers-dev flatbuffers-compiler flatbuffers-compiler-dev libzip-dev
-  libonnx-dev libprotobuf-dev
+  libonnx-dev libprotobuf-dev protobuf-compiler
 )
 TEST_PACKAGES=(libgtest-dev libgmock-dev libonnx-testdata python3-pytest python3-numpy python3-pil)
 

@@ -165,13 +165,13 @@ Workload WorkloadFlags::load() const {
   workload.import_ms += translating.elapsed_ms();
 
   for (const Port& port : workload.graph.inputs()) {
-    const size_t index = workload.inputs.size();
-    const auto position = std::ranges::find(declared, port.name, &Port::name) - declared.begin();
+    // An input that decides a shape is the model's but not the graph's.
+    const size_t index = std::ranges::find(declared, port.name, &Port::name) - declared.begin();
     if (sources.empty()) {
       workload.inputs.push_back(random_tensor(port.type, index + 1));
-    } else if (const Source& source = sources.at(position); source.is_picture) {
-      workload.inputs.push_back(
-          with_context(picture_context(source, port), [&] { return prepare_picture(source.tensor, index, workload); }));
+    } else if (const Source& source = sources.at(index); source.is_picture) {
+      workload.inputs.push_back(with_context(picture_context(source, port),
+                                             [&] { return prepare_picture(source.tensor, port, index, workload); }));
     } else {
       if (source.tensor.shape() != port.type.shape) refuse_shape(source, port);
       workload.inputs.push_back(source.tensor);
@@ -183,8 +183,7 @@ Workload WorkloadFlags::load() const {
   return workload;
 }
 
-Tensor WorkloadFlags::prepare_picture(const Tensor& picture, size_t input, Workload& workload) const {
-  const Port port = workload.graph.inputs().at(input);
+Tensor WorkloadFlags::prepare_picture(const Tensor& picture, const Port& port, size_t input, Workload& workload) const {
   const bool floats = is_float(port.type.data_type);
   PictureOptions options{.resize = resize_};
   if (!mean_.empty() || !deviation_.empty()) {

@@ -50,7 +50,7 @@ class WorkloadFlags {
   Workload load() const;
 
  private:
-  Tensor prepare_picture(const Tensor& picture, size_t input, Workload& workload) const;
+  Tensor prepare_picture(const Tensor& picture, const Port& port, size_t input, Workload& workload) const;
 
   ModelFlags model_;
   std::vector<std::string> files_;

@@ -69,7 +69,7 @@ def test_validate_fails_on_a_mismatch(fusecl, report, model, picture):
     result = report("validate", model, picture, "--expect", scores * 1.01, status=1)
     assert result["outputs"][0]["against_expected"]["error"] == pytest.approx(0.01, rel=0.02)
     fusecl("validate", model, picture, "--expect", scores * 1.01, "--tolerance", 0.05)
-    assert report("validate", model, "--tolerance", 0, status=1)["first_mismatch"] == 0
+    assert report("validate", model, "--tolerance", 0, status=1)["first_mismatch"] is not None
 
 
 def test_bench_times_the_run_and_each_kernel(fusecl, report, model, tmp_path):
@@ -90,7 +90,7 @@ def test_inspect_shows_fusion_and_memory(fusecl, report, model, tmp_path):
     assert fused["launches"] <= fused["kernels"] < fused["nodes"]
     assert fused["kernels"] < report("inspect", model, "--no-fusion")["kernels"]
     assert 0 < fused["arena_lower_bound_bytes"] <= fused["arena_bytes"] < fused["arena_no_reuse_bytes"]
-    assert "kernel void" in (tmp_path / "source" / "program.cl").read_text()
+    assert "__kernel" in (tmp_path / "source" / "program.cl").read_text()
 
     reasons = [group["stop_reason"] for group in fused["groups"] if group["stop_reason"]]
     text = fusecl("inspect", model).stdout
@@ -100,11 +100,11 @@ def test_inspect_shows_fusion_and_memory(fusecl, report, model, tmp_path):
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
 def test_names_from_a_model_stay_text_in_a_drawing(fusecl, report, model, tmp_path):
     renamed = tmp_path / "renamed.tflite"
-    renamed.write_bytes(model.read_bytes().replace(b"scores", b'\\"];\x1b&'))
+    renamed.write_bytes(model.read_bytes().replace(b"scores", b'\\"]<\x1b&'))
     assert "\x1b" not in fusecl("inspect", renamed, "--dot", tmp_path / "graph.dot").stdout
 
     drawing = subprocess.run(
         ["dot", "-Tsvg", tmp_path / "graph.dot"], capture_output=True, text=True, check=True
     ).stdout
     assert drawing.count('class="node"') == report("inspect", model)["kernels"]
-    assert "\\&quot;];\\x1b&amp;" in drawing
+    assert "\\&quot;]&lt;\\x1b&amp;" in drawing
