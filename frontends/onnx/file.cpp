@@ -101,7 +101,10 @@ Node read_node(proto::NodeProto& stored, TensorReader& tensors) {
   node.operator_name = is_standard(stored.domain()) ? stored.op_type() : stored.domain() + "." + stored.op_type();
   node.inputs.assign(stored.input().begin(), stored.input().end());
   node.outputs.assign(stored.output().begin(), stored.output().end());
-  node.name = stored.name().empty() && !node.outputs.empty() ? node.outputs[0] : stored.name();
+  node.name = stored.name();
+  for (const std::string& output : node.outputs) {
+    if (node.name.empty()) node.name = output;
+  }
   node.reads = node.inputs;
   for (proto::AttributeProto& attribute : *stored.mutable_attribute()) {
     const Attribute& value = node.attributes[attribute.name()] = or_unreadable<Attribute>(
@@ -170,7 +173,7 @@ File read_file(const std::filesystem::path& path) {
   }
   for (const proto::ValueInfoProto& output : model.graph().output()) {
     // An output's type may be left for the runtime to infer.
-    if (output.has_type())
+    if (output.type().value_case() != proto::TypeProto::VALUE_NOT_SET)
       with_context(fmt::format("the output '{}'", printable(output.name())), [&] { port_type(output.type()); });
   }
   return file;

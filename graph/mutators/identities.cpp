@@ -29,12 +29,22 @@ Slice chained(const Slice& first, Slice second) {
   return second;
 }
 
-/// Element-wise operators broadcast by themselves, so they can read past a `Broadcast` that their shape does not need.
+/// A `Broadcast`'s operand, one element of a uniform constant, or else the node itself.
+NodeId before_broadcast(Rewriter& graph, NodeId id) {
+  if (graph[id].is<Broadcast>()) return graph[id].operands[0];
+  if (graph[id].type.size() < 2 || !graph.uniform_value(id)) return id;
+  Tensor element(TensorType{graph[id].type.data_type});
+  std::ranges::copy(graph.constant(id)->bytes().first(element.bytes().size()), element.bytes().begin());
+  return graph.add(Constant{element});
+}
+
+/// Element-wise operators broadcast by themselves, so they can work on the smaller tensors. That keeps an attention
+/// mask at one row for each item, where exporters spread it to one for each token.
 Replacement read_past_broadcasts(Rewriter& graph, const Node& node) {
   std::vector<NodeId> operands = node.operands;
   Shape shape;
   for (NodeId& operand : operands) {
-    if (graph[operand].is<Broadcast>()) operand = graph[operand].operands[0];
+    operand = before_broadcast(graph, operand);
     shape = broadcast_shapes(shape, graph.shape(operand)).value_or(shape);
   }
   if (operands == node.operands) return std::nullopt;
@@ -78,16 +88,24 @@ Replacement power_as_products(Rewriter& graph, const Node& node) {
   return exponent == 2 ? square : graph.add(ScalarOp::multiply, {square, base});
 }
 
-/// One constant index selects a slice, which is addressing.
+/// Constant indices that lie evenly apart select a slice, which is addressing.
 Replacement gather_as_slice(Rewriter& graph, const Node& node) {
   const Tensor* indices = graph.constant(node.operands[1]);
-  if (!indices || indices->size() != 1) return std::nullopt;
+  if (!indices) return std::nullopt;
   const int axis = node.as<Gather>()->axis;
   const Shape& source = graph.shape(node.operands[0]);
-  const auto size = static_cast<double>(source[axis]);
+  const auto cell = [&](int64_t position) {
+    const auto size = static_cast<double>(source[axis]);
+    const double index = indices->at(position);
+    return static_cast<int64_t>(std::clamp(index < 0 ? index + size : index, 0.0, size - 1));
+  };
   Slice slice{Shape(source.size()), Shape(source.size(), 1), source};
-  slice.begin[axis] = static_cast<int64_t>(std::clamp(indices->at(0) + (indices->at(0) < 0 ? size : 0), 0.0, size - 1));
-  slice.shape[axis] = 1;
+  slice.begin[axis] = cell(0);
+  slice.shape[axis] = indices->size();
+  for (int64_t position = 1; position < indices->size(); ++position) {
+    slice.step[axis] = cell(1) - cell(0);
+    if (slice.step[axis] == 0 || cell(position) - cell(position - 1) != slice.step[axis]) return std::nullopt;
+  }
   return graph.reshape(graph.add(slice, {node.operands[0]}), node.type.shape);
 }
 

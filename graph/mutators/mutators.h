@@ -19,7 +19,7 @@ Graph fold_constants(const Graph& graph);
 Graph remove_identities(const Graph& graph);
 
 /// Turns nodes into cheaper kinds: a transpose that moves no element into a reshape, a pool over the whole picture
-/// into a reduction, and a small constant power into products.
+/// into a reduction, a gather of evenly spaced indices into a slice, and a small constant power into products.
 Graph reduce_strength(const Graph& graph);
 
 /// Merges equal constants, and nodes that do the same to the same operands.

@@ -125,7 +125,7 @@ TEST_F(Simplify, FoldsBatchNormAndJoinsTheNames) {
   EXPECT_EQ(result_[result_.outputs()[0].node].name, "conv + bn");
   EXPECT_EQ(simplified({normalized, sums}), "conv add multiply add");
   EXPECT_EQ(simplified({(matmul(input({2, 3}), weights({3, 4})) - weights({4})) / weights({4})}), "matmul add");
-  EXPECT_EQ(simplified({sums / (weights({4}) * 0)}), "conv add divide");
+  EXPECT_EQ(simplified({sums / graph_.constant(Tensor({4}, std::vector<float>{1, 0, 2, 3}))}), "conv add divide");
   EXPECT_EQ(simplified({sums * weights({2, 1, 1, 1})}), "conv add multiply");
 }
 
@@ -154,6 +154,11 @@ TEST_F(Simplify, RemovesIdentitiesAndMergesChains) {
   EXPECT_EQ(simplified({slice(slice(x, 2, -1, -5, -1), 2, 1, 4, 2)}), "slice");
   EXPECT_EQ(simplified({slice(x, 2, -1, -5, -1)}), "slice");
   EXPECT_EQ(simplified({x + broadcast_to(input({4}), x.shape())}), "add");
+  const Value all_true = graph_.constant(Tensor::filled({DataType::boolean, {3, 1}}, 1));
+  EXPECT_EQ(simplified({x + select(logical_and(all_true, input({2, 1, 4}, DataType::boolean)), graph_.scalar(0), -9)}),
+            "select add");
+  EXPECT_EQ(simplified({gather(x, graph_.constant(Tensor({2}, Shape{3, 1})), 2)}), "slice");
+  EXPECT_EQ(simplified({gather(x, graph_.constant(Tensor({3}, Shape{0, 1, 3})), 2)}), "gather");
   EXPECT_EQ(simplified({0 - x}), "subtract");
   EXPECT_EQ(simplified({pow(x, 2)}), "multiply");
   EXPECT_EQ(simplified({average_pool(x, {.window = {3}})}), "reduce_sum multiply");

@@ -91,11 +91,15 @@ Results pad_edges(const Operation& op) {
     const int axis = axes[at];
     const int64_t before = pads[at];
     const int64_t after = pads[at + axes.size()];
-    if (std::min(before, after) < -x.dim(axis))
-      fail("the pads {} crop more than {}", to_string(pads), to_string(x.shape()));
-    x = slice(x, axis, std::max<int64_t>(-before, 0), x.dim(axis) + std::min<int64_t>(after, 0));
-    options.before[axis] = std::max<int64_t>(before, 0);
-    options.after[axis] = std::max<int64_t>(after, 0);
+    const int64_t size = x.dim(axis);
+    if (std::min(before, after) < -kMaxElements || std::max(before, after) > kMaxElements ||
+        size + before + after < 0) {
+      fail("the pads {} do not fit {}", to_string(pads), to_string(x.shape()));
+    }
+    // A negative pad crops. What it crops past the tensor comes off the other side's padding.
+    x = slice(x, axis, std::max<int64_t>(-before, 0), std::clamp<int64_t>(size + after, 0, size));
+    options.before[axis] = std::clamp<int64_t>(before, 0, size + before + after);
+    options.after[axis] = std::clamp<int64_t>(after, 0, size + before + after);
   }
   const std::string_view mode = op.choice("mode", {"constant", "reflect", "edge", "wrap"});
   if (mode == "reflect") options.mode = PadMode::reflect;
