@@ -22,6 +22,13 @@ std::string_view to_string(KernelClass kernel_class);
 /// The instructions that multiply 8-bit integers fastest.
 enum class IntegerDot : uint8_t { portable, khr, nvidia, x86, x86_vnni };
 
+/// The arithmetic that kernels use for floats.
+enum class Precision : uint8_t {
+  f32,
+  tf32,  ///< products may round their operands to 10 bits of mantissa, on devices with matrix units
+  f16,   ///< weights and the tensors between kernels are stored as half; sums stay f32, and so do inputs and outputs
+};
+
 /// What a device says about itself.
 struct DeviceInfo {
   std::string name{};

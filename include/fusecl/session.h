@@ -12,12 +12,6 @@
 
 namespace fusecl {
 
-enum class Precision : uint8_t {
-  f32,
-  tf32,  ///< products may round their operands to 10 bits of mantissa, on devices with matrix units
-  f16,   ///< weights and the tensors between kernels are stored as half; sums stay f32, and so do inputs and outputs
-};
-
 struct CompileOptions {
   Precision precision = Precision::f32;
   /// Without it, each node of the graph as written is a kernel of its own.
