@@ -8,7 +8,7 @@ endif()
 add_executable(fusecl_tests ${test_sources} ${PROJECT_SOURCE_DIR}/frontends/cli/findings.cpp)
 target_include_directories(fusecl_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fusecl_tests PRIVATE FUSECL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(fusecl_tests PRIVATE fusecl fmt::fmt GTest::gmock GTest::gtest_main)
+target_link_libraries(fusecl_tests PRIVATE fusecl fmt::fmt OpenCL::OpenCL GTest::gmock GTest::gtest_main)
 # Test code is quicker to run unoptimised than to optimise.
 target_compile_options(fusecl_tests PRIVATE -O0)
 add_test(NAME fusecl_tests COMMAND fusecl_tests)

@@ -201,6 +201,7 @@ class Fuser {
       });
       if (taken_[id] || !private_to_region || obstacle(region, id)) continue;
       add(region, id);
+      --region.side_inputs;  // It was one itself.
       consider_operands(id);
     }
   }

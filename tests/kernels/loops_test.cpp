@@ -1,0 +1,70 @@
+// The loops beside GEMM: windows, rows, resampling and gathers.
+#include <cmath>
+
+#include "graph/api/append.h"
+#include "tests/support/device_check.h"
+
+namespace fusecl {
+namespace {
+
+// The mobile class shares these kernels with the desktop class.
+using Loops = KernelTest;
+FUSECL_FOR_KERNEL_CLASSES(Loops, KernelClass::cpu, KernelClass::desktop);
+
+TEST_P(Loops, Depthwise) {
+  const auto add = [&](const Shape& picture, const Shape& weights, const ConvOptions& options) {
+    graph_.out(
+        relu(depthwise_conv2d(graph_.in(picture), graph_.weights(weights), graph_.weights({weights[3]}), options)));
+  };
+  add({2, 9, 13, 24}, {1, 3, 3, 24}, {.padding = Padding::same});
+  add({1, 10, 19, 5}, {1, 5, 4, 5}, {.stride = {2, 2}, .padding = Padding::same});
+  add({1, 9, 9, 3}, {1, 3, 3, 12}, {.dilation = {2, 4}, .padding = Padding::same});
+  add({1, 6, 21, 8}, {1, 3, 3, 8}, {.padding = Padding::same});
+  const ir::Window window(2, {.size = 3, .pad_before = 1, .pad_after = 1});
+  graph_.out(append(ir::Conv{window, 20, {-100, 0}},
+                    {graph_.in({1, 5, 7, 20}, DataType::i8), graph_.weights({20, 3, 3, 1}, DataType::i8)}));
+  graph_.out(append(ir::Conv{window, 8, {255, 3}},
+                    {graph_.in({1, 5, 7, 8}, DataType::u8), graph_.weights({8, 3, 3, 1}, DataType::u8)}));
+  EXPECT_TRUE(matches());
+}
+
+TEST_P(Loops, PoolsResizesAndGathers) {
+  graph_.out(max_pool(graph_.in({2, 9, 10, 7}) - 2, {.window = {3, 3}, .stride = {2, 2}, .padding = Padding::same}));
+  graph_.out(average_pool(graph_.in({1, 9, 20, 16}), {.window = {2, 9}, .padding = Padding::same}));
+  graph_.out(max_pool(graph_.in({1, 11, 4}, DataType::i8), {.window = {3}, .pad_before = {2}}));
+  graph_.out(resize_bilinear(graph_.in({2, 4, 5, 21}), 9, 7) + graph_.in({21}));
+  const Value indices = graph_.constant(Tensor({2, 3}, std::vector<int64_t>{0, -1, 4, 1000, -1000, 2}));
+  graph_.out(gather(graph_.in({2, 5, 6}), indices, 1) * 2);
+  graph_.out(gather(graph_.weights({256}), cast(graph_.in({37}, DataType::u8), DataType::i32)));
+  EXPECT_TRUE(matches());
+}
+
+TEST_P(Loops, Rows) {
+  graph_.out(softmax(graph_.in({3, 1001}) * 20));
+  graph_.out(log_softmax(graph_.in({2, 7, 20}), {.axis = 1, .beta = -2}));
+  graph_.out(softmax(graph_.in({70, 3})));
+  graph_.out(softmax(graph_.in({1, 40000})));
+  graph_.out(layer_norm(graph_.in({5, 48}) + graph_.in({5, 48}), graph_.weights({48}), graph_.weights({48})));
+  graph_.out(reduce_mean(graph_.in({2, 7, 7, 37}), {.axes = {1, 2}}));
+  graph_.out(arg_max(graph_.in({9, 21}), 1));
+  graph_.out(reduce_min(graph_.in({3, 19}, DataType::i8), {.axes = {1}}));
+  EXPECT_TRUE(matches());
+}
+
+TEST_P(Loops, SoftmaxTakesLargeLogitsAndMasks) {
+  graph_.out(softmax(graph_.in({2, 3})));
+  EXPECT_TRUE(matches({Tensor({2, 3}, std::vector<float>{3e38F, 3e38F, -3e38F, -INFINITY, 1, 2})}));
+}
+
+TEST_P(Loops, HalfMeansDoNotOverflow) {
+  graph_.out(reduce_mean(graph_.in({1, 112, 112, 2}) * 2, {.axes = {1, 2}}));
+  const Tensor fives = Tensor::filled(graph_.inputs()[0].type, 5);
+  for (const bool fusion : {true, false}) {
+    Session session =
+        compile(graph_, test_device(), {.precision = Precision::f16, .fusion = fusion, .kernels = GetParam()});
+    EXPECT_NEAR(session.run({fives})[0].at(1), 10, 1e-3);
+  }
+}
+
+}  // namespace
+}  // namespace fusecl
