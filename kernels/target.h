@@ -1,7 +1,7 @@
 // The device and the options that kernels are written for.
 #pragma once
 
-#include <fusecl/session.h>
+#include <fusecl/device.h>
 
 #include <functional>
 #include <optional>
