@@ -48,7 +48,9 @@ bool can_overwrite(const ir::Graph& graph, const ir::Layout& layout, const ir::T
       if (!in_step || !covers(read->second.view)) return false;
     }
   }
-  return !task.group.members.empty();
+  // A packed operand is none of the task's own reads, and is read many times over.
+  const auto is_source = [&](const auto& read) { return read.second.storage == source; };
+  return !task.group.members.empty() && std::ranges::any_of(task.reads, is_source);
 }
 
 }  // namespace

@@ -50,6 +50,11 @@ TEST_P(Gemm, BatchesBroadcastsAndTransposes) {
   EXPECT_TRUE(matches());
 }
 
+TEST_P(Gemm, AResultDoesNotOverwriteAPackedOperandOfItsSize) {
+  graph_.out(softmax(matmul(graph_.in({64, 64}), transpose(graph_.in({64, 64}), {1, 0}))));
+  EXPECT_TRUE(matches());
+}
+
 TEST_P(Gemm, Convolutions) {
   const auto add = [&](const Shape& picture, const Shape& weights, const ConvOptions& options) {
     graph_.out(conv(graph_.in(picture), graph_.weights(weights), graph_.weights({weights[0]}), options));
