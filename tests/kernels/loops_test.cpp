@@ -28,6 +28,17 @@ TEST_P(Loops, Depthwise) {
   EXPECT_TRUE(matches());
 }
 
+TEST_P(Loops, TopKAndSuppression) {
+  // Whole numbers tie often, and the logarithm makes NaN and -infinity of some.
+  const Value scores = log(round(graph_.in({2, 3, 700}) * 20));
+  graph_.out(top_k(scores, 9) * 2);
+  graph_.out(top_k(log(graph_.in({4, 5})), 7));
+  const Value corner = graph_.in({2, 700, 2});
+  const Value boxes = concatenate({corner, corner + graph_.in({2, 700, 2}) + 0.8}, 2);
+  graph_.out(non_max_suppression(scores, boxes, {.count = 40, .lowest_score = 2.6F, .max_overlap = 0.1F}));
+  EXPECT_TRUE(matches());
+}
+
 TEST_P(Loops, PoolsResizesAndGathers) {
   graph_.out(max_pool(graph_.in({2, 9, 10, 7}) - 2, {.window = {3, 3}, .stride = {2, 2}, .padding = Padding::same}));
   graph_.out(average_pool(graph_.in({1, 9, 20, 16}), {.window = {2, 9}, .padding = Padding::same}));

@@ -91,6 +91,12 @@ def test_sums_do_not_overflow_in_f16(fusecl):
         np.testing.assert_allclose(mean, 10, rtol=2e-3)
 
 
+def test_validate_names_the_layer_that_leaves_the_range_of_f16(fusecl):
+    large = 2e5 * uniform(1, 6, 6, 3).astype(np.float32)
+    report = fusecl("validate", fixture("one_item_f32"), large, "--precision", "f16", status=1).stdout
+    assert re.search(r"leaves the range.*\n +layers: +MatMul", report)
+
+
 def rare_options():
     model = Assembler()
     x = model.input([2, 5, 6, 4])

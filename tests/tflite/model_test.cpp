@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <random>
+#include <thread>
 
 #include "frontends/tflite/format.h"
 #include "graph/mutators/simplify.h"
+#include "tests/support/device_check.h"
 #include "tests/support/scratch_folder.h"
 #include "utils/text.h"
 
@@ -78,6 +80,26 @@ TEST(TfliteModel, GraphsShareTheWeightsInTheFile) {
     return nodes[nodes[id].operands[1]].as<ir::Constant>()->tensor.bytes().data();
   };
   EXPECT_EQ(conv_weights(model.graph()), conv_weights(model.graph({.batch = 2})));
+}
+
+TEST(TfliteModel, ThreadsShareAModelAndRunsLeaveNothingBehind) {
+  const Model model = load_model(fixture("one_item_int8"));
+  const TensorType type = model.inputs().at(0).type;
+  const auto scores = [&](Session& session, uint32_t seed) {
+    const Tensor output = session.run({random_tensor(type, seed)}).at(0);
+    return std::vector(output.data<float>().begin(), output.data<float>().end());
+  };
+  Session first = compile(model.graph(), test_device());
+  const std::vector<float> a = scores(first, 1);
+  std::vector<std::jthread> threads;
+  for (uint32_t other = 2; other < 10; ++other) {
+    threads.emplace_back([&, other] {
+      Session session = compile(model.graph(), test_device());
+      EXPECT_EQ(scores(session, 1), a);
+      EXPECT_NE(scores(session, other), a);
+      EXPECT_EQ(scores(session, 1), a);
+    });
+  }
 }
 
 TEST(TfliteModel, ADamagedFileGivesAnErrorOrAGraph) {

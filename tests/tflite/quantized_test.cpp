@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "graph/mutators/simplify.h"
+#include "tests/support/device_check.h"
 
 namespace fusecl {
 namespace {
@@ -89,6 +90,20 @@ TEST_F(Quantized, WeightsWithAZeroPointForEachChannelStayEightBit) {
     if (simple[id].is<ir::MatMul>()) types.push_back(simple[simple[id].operands[1]].type.data_type);
   }
   EXPECT_THAT(types, ElementsAre(DataType::i8));
+}
+
+TEST_F(Quantized, AResidualBlockIsOneKernel) {
+  Graph graph;
+  const Tensor weights = random_tensor({DataType::i8, {8, 3, 3, 8}}, 1).with_quantization({{0.002F}, {0}});
+  const Tensor bias({8}, std::vector<int32_t>{-900, 0, 40, 7000, 1, -1, 300, -5000});
+  const Value x = graph.input("image", {1, 32, 32, 8}, DataType::i8, {.scales = {0.02F}, .zero_points = {-3}});
+  Value y = quantized::conv(x, graph.constant(weights), graph.constant(bias), {.padding = Padding::same},
+                            {.scale = 0.05F, .zero_point = 4});
+  y = quantized::add(x, y, {.scale = 6.0F / 255, .zero_point = -128, .lowest = 0, .highest = 6});
+  graph.output("features", quantized::tabulate(y, hard_swish, {.scale = 6.0F / 255, .zero_point = -128}));
+  const ValidationReport report = validate(graph, test_device());
+  EXPECT_EQ(report.groups.size(), 1);
+  EXPECT_EQ(report.outputs.at(0).against_reference.error, 0);
 }
 
 TEST_F(Quantized, MistakesAreNamed) {
