@@ -115,9 +115,14 @@ cl::Program Device::Context::build(const std::string& source) {
     }
   }
   cl::Program program(context(), source);
+  // Some drivers print warnings, such as those about vector calling conventions, to the user's terminal.
+  std::string options = "-w";
+  // By default a GPU's 300 / 300 may fall just short of 1, which a floor or a cast turns into 0.
+  if ((device_.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
+    options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  }
   try {
-    // Some drivers print warnings, such as those about vector calling conventions, to the user's terminal.
-    program.build(device_, "-w");
+    program.build(device_, options.c_str());
   } catch (const cl::BuildError&) {
     constexpr size_t kLogLimit = 4000;
     fail<DeviceError>("{} could not build the kernels:\n{}", info_.name,

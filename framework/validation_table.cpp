@@ -35,7 +35,7 @@ std::string verdict(const ValidationReport& report) {
                        fmt::join(kernel.operators, ", "));
   }
   if (!report.passed()) return "FAILED: every group matches its reference, but the outputs differ end to end.\n";
-  return fmt::format("PASSED: {} groups and {} outputs.\n", report.groups.size(), report.outputs.size());
+  return "PASSED: every group and every output matches.\n";
 }
 
 }  // namespace

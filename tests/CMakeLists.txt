@@ -12,3 +12,8 @@ target_link_libraries(fusecl_tests PRIVATE fusecl fmt::fmt OpenCL::OpenCL GTest:
 # Test code is quicker to run unoptimised than to optimise.
 target_compile_options(fusecl_tests PRIVATE -O0)
 add_test(NAME fusecl_tests COMMAND fusecl_tests)
+
+option(FUSECL_BUILD_BENCHMARKS "Build the benchmarks, which need CLBlast and OpenBLAS" OFF)
+if(FUSECL_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

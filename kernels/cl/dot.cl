@@ -45,8 +45,9 @@ INLINE Vector add_dot(Vector sum, int lhs, Vector rhs) {
 #elif ON_X86
   // pmaddubsw would saturate, so the even and the odd bytes are widened to shorts instead.
   const Shorts pairs = __builtin_astype(rhs, Shorts);
-  sum = add_pair_products(sum, (Vector)(lhs) & 0x00ff00ff, __builtin_astype(pairs << 8 >> 8, Vector));
-  return add_pair_products(sum, (Vector)(lhs) >> 8 & 0x00ff00ff, __builtin_astype(pairs >> 8, Vector));
+  const Vector bytes = lhs;
+  sum = add_pair_products(sum, bytes & 0x00ff00ff, __builtin_astype(pairs << 8 >> 8, Vector));
+  return add_pair_products(sum, bytes >> 8 & 0x00ff00ff, __builtin_astype(pairs >> 8, Vector));
 #elif DOT != DOT_NVIDIA && DOT != DOT_KHR
   sum += (lhs & 255) * (rhs << 24 >> 24) + (lhs >> 8 & 255) * (rhs << 16 >> 24);
   return sum + (lhs >> 16 & 255) * (rhs << 8 >> 24) + (lhs >> 24 & 255) * (rhs >> 24);

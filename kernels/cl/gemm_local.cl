@@ -17,8 +17,11 @@
 #define BLOCKS_N CEIL_DIV(N, BLOCK_N)
 #define CHUNKS CEIL_DIV(PIECES, CHUNK_PIECES)
 #define CHUNK_WORDS (CHUNK_PIECES * 4)
-#define LHS_LOADS CEIL_DIV(BLOCK_M * CHUNK_PIECES, GROUP_SIZE)
-#define RHS_LOADS CEIL_DIV(BLOCK_N / 4 * CHUNK_WORDS, GROUP_SIZE)
+// The vectors of each side in a chunk, and those that one work-item loads.
+#define LHS_SLOTS (BLOCK_M * CHUNK_PIECES)
+#define RHS_SLOTS (BLOCK_N / 4 * CHUNK_WORDS)
+#define LHS_LOADS CEIL_DIV(LHS_SLOTS, GROUP_SIZE)
+#define RHS_LOADS CEIL_DIV(RHS_SLOTS, GROUP_SIZE)
 // Work-items that run in lockstep cover a compact part of the block, which takes the fewest distinct reads.
 #define LOCKSTEP_N (ITEMS_N % 8 == 0 ? 8 : ITEMS_N)
 
@@ -33,26 +36,19 @@ typedef struct {
   Sum rhs[RHS_LOADS];
 } Share;
 
-#define FOR_EACH_LHS_LOAD(load, slot)                                                              \
-  UNROLL for (int load = 0, slot = LOCAL_ID; load < LHS_LOADS; ++load, slot += GROUP_SIZE) \
-  if (BLOCK_M * CHUNK_PIECES % GROUP_SIZE == 0 || slot < BLOCK_M * CHUNK_PIECES)
-#define FOR_EACH_RHS_LOAD(load, slot)                                                              \
-  UNROLL for (int load = 0, slot = LOCAL_ID; load < RHS_LOADS; ++load, slot += GROUP_SIZE) \
-  if (BLOCK_N / 4 * CHUNK_WORDS % GROUP_SIZE == 0 || slot < BLOCK_N / 4 * CHUNK_WORDS)
-
 INLINE void fetch_share(Operands o, Share* share, const LhsRow rows[LHS_LOADS], Index batch, Index block_n, int chunk) {
-  FOR_EACH_LHS_LOAD(load, slot) {
+  FOR_EACH_SLOT(load, slot, LHS_SLOTS) {
     const Index piece = chunk * CHUNK_PIECES + MOD(slot, CHUNK_PIECES);
     share->lhs[load] = PIECES % CHUNK_PIECES == 0 || piece < PIECES ? load_lhs_words(o, rows[load], piece) : (Words)(0);
   }
-  FOR_EACH_RHS_LOAD(load, slot) {
+  FOR_EACH_SLOT(load, slot, RHS_SLOTS) {
     const Index word = chunk * CHUNK_WORDS + DIV(slot, BLOCK_N / 4);
     share->rhs[load] = read_rhs(o, batch, word, block_n + MOD(slot, BLOCK_N / 4) * 4);
   }
 }
 
 INLINE void publish_share(const Share* share, __local Chunk* chunk) {
-  FOR_EACH_LHS_LOAD(load, slot) {
+  FOR_EACH_SLOT(load, slot, LHS_SLOTS) {
     const int word = MOD(slot, CHUNK_PIECES) * 4;
     const int row = DIV(slot, CHUNK_PIECES);
     ((__local Word*)chunk->lhs[word])[row] = share->lhs[load].s0;
@@ -60,7 +56,7 @@ INLINE void publish_share(const Share* share, __local Chunk* chunk) {
     ((__local Word*)chunk->lhs[word + 2])[row] = share->lhs[load].s2;
     ((__local Word*)chunk->lhs[word + 3])[row] = share->lhs[load].s3;
   }
-  FOR_EACH_RHS_LOAD(load, slot) chunk->rhs[DIV(slot, BLOCK_N / 4)][MOD(slot, BLOCK_N / 4)] = share->rhs[load];
+  FOR_EACH_SLOT(load, slot, RHS_SLOTS) chunk->rhs[DIV(slot, BLOCK_N / 4)][MOD(slot, BLOCK_N / 4)] = share->rhs[load];
 }
 
 INLINE void multiply_chunk(Tile* tile, __local const Chunk* chunk, int item_m, int item_n) {
@@ -87,7 +83,8 @@ INLINE void run_tile(Operands o, int block, __local uint4* scratch) {
 
   // Rows past the last one repeat it, and are dropped at the end.
   LhsRow rows[LHS_LOADS];
-  FOR_EACH_LHS_LOAD(load, slot) rows[load] = lhs_row(batch, min(block_m + DIV(slot, CHUNK_PIECES), (Index)(M - 1)));
+  FOR_EACH_SLOT(load, slot, LHS_SLOTS)
+  rows[load] = lhs_row(batch, min(block_m + DIV(slot, CHUNK_PIECES), (Index)(M - 1)));
 
   Tile tile;
   clear_tile(&tile);

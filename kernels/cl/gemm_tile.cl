@@ -24,8 +24,7 @@ typedef struct {
   Sum sums[TILE_M][SUM_VECTORS];
 } Tile;
 
-#define FOR_EACH_SUM(i, j) \
-  UNROLL for (int i = 0; i < TILE_M; ++i) UNROLL for (int j = 0; j < SUM_VECTORS; ++j)
+#define FOR_EACH_SUM(i, j) FOR_EACH_PAIR(i, TILE_M, j, SUM_VECTORS)
 
 INLINE void clear_tile(Tile* tile) {
   FOR_EACH_SUM(i, j) tile->sums[i][j] = (Sum)(0);
@@ -57,14 +56,14 @@ INLINE void multiply_row(Tile* tile, int i, Word lhs, const Sum rhs[VECTORS]) {
 /// `j` belongs `column_step * j` columns behind `column`. Rows outside [valid_m, M) are skipped.
 INLINE void finish_rows(Operands o, const Tile* tile, int first, int end, Index batch, Index m, Index valid_m,
                         Index column, int column_step) {
-#define FOR_EACH_RESULT(i, j)                                                          \
-  UNROLL for (int i = 0; i < end - first; ++i) UNROLL for (int j = 0; j < VECTORS; ++j) \
-  if ((!HAS_EDGE_ROWS || (m + i >= valid_m && m + i < M)) && (!HAS_EDGE_COLUMNS || column + j * column_step < N))
+#define IS_NEW_ROW(i) (!HAS_EDGE_ROWS || (m + (i) >= valid_m && m + (i) < M))
+#define EXISTS(i, j) (IS_NEW_ROW(i) && (!HAS_EDGE_COLUMNS || column + column_step * (j) < N))
 #define ROW(i) (BATCH_IS_GROUP ? (m + (i)) * BATCHES + batch : batch * M + m + (i))
 
   // The compiler must assume that a store changes what the epilogue reads, so all reads come first.
   Result results[TILE_M][VECTORS];
-  FOR_EACH_RESULT(i, j) {
+  FOR_EACH_PAIR(i, end - first, j, VECTORS) {
+    if (!EXISTS(i, j)) continue;
     Sum sum = tile->sums[first + i][j];
 #if RHS_ZERO != 0
     sum -= RHS_ZERO * tile->sums[first + i][VECTORS];
@@ -74,5 +73,7 @@ INLINE void finish_rows(Operands o, const Tile* tile, int first, int end, Index 
 #endif
     results[i][j] = epilogue(o, ROW(i), column + j * column_step, sum);
   }
-  FOR_EACH_RESULT(i, j) store_result(o, ROW(i), column + j * column_step, results[i][j]);
+  FOR_EACH_PAIR(i, end - first, j, VECTORS) {
+    if (EXISTS(i, j)) store_result(o, ROW(i), column + j * column_step, results[i][j]);
+  }
 }

@@ -10,6 +10,14 @@
 #define NO_UNROLL _Pragma("unroll 1")
 #define CEIL_DIV(value, divisor) (((value) + (divisor)-1) / (divisor))
 
+// Shares `count` slots out among a work-group. `turn` is a constant, and so can index an array in registers.
+#define FOR_EACH_SLOT(turn, slot, count) \
+  FOR_EACH_TURN(turn, slot, CEIL_DIV(count, GROUP_SIZE)) if ((count) % GROUP_SIZE == 0 || slot < (count))
+#define FOR_EACH_TURN(turn, slot, turns) \
+  UNROLL for (int turn = 0, slot = LOCAL_ID; turn < turns; ++turn, slot += GROUP_SIZE)
+#define FOR_EACH_PAIR(i, rows, j, columns) \
+  UNROLL for (int i = 0; i < rows; ++i) UNROLL for (int j = 0; j < columns; ++j)
+
 // An index is never negative where it is divided, and unsigned division by a constant is the shorter code.
 #define DIV(index, divisor) ((Index)((uint)(index) / (uint)(divisor)))
 #define MOD(index, divisor) ((Index)((uint)(index) % (uint)(divisor)))

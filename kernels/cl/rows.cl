@@ -19,7 +19,7 @@
 typedef struct {
   Index outer;
   Index inner;
-  int part;  // which of the SPLIT work-items this is
+  int part;     // which of the SPLIT work-items this is
   bool exists;  // a work-item past the last line still takes part in barriers
 } Line;
 

@@ -123,7 +123,7 @@ double desktop_cost(const Target& target, const GemmProblem& problem, const Gemm
   const int64_t blocks = problem.batches * ceil_div(problem.m, config.block_m) * ceil_div(problem.n, config.block_n);
   const int64_t turns = ceil_div(blocks, target.device.compute_units);
   const int64_t sums = config.tile_m * config.tile_n();
-  const int64_t resident = std::max<int64_t>(65536 / ((sums + 64) * config.group_size), 1);
+  const int64_t resident = std::max<int64_t>(65536 / ((sums + 96) * config.group_size), 1);
   const double waiting = static_cast<double>(ceil_div(turns, resident)) * (trips + 2) * kMemoryLatency;
   const double working = static_cast<double>(turns) * (trips + 1) * cycles_per_trip;
   return std::max(waiting, working) + 0.25 * std::min(waiting, working);
@@ -132,17 +132,18 @@ double desktop_cost(const Target& target, const GemmProblem& problem, const Gemm
 void offer_local_configs(const Target& target, const GemmProblem& problem, Offers& offers) {
   struct Tiling {
     int block_m, block_n, tile_m, vectors, chunk_pieces;
-    double efficiency;  // The share of the peak rate that it reached on a large square product.
+    double efficiency;  // The share of the peak rate that it reached on a large product, on an H100.
   };
-  constexpr std::array<Tiling, 9> kTilings{{{128, 128, 8, 2, 4, 0.72},
-                                            {128, 128, 8, 2, 2, 0.68},
-                                            {128, 64, 8, 2, 4, 0.62},
-                                            {64, 64, 4, 1, 4, 0.45},
-                                            {64, 64, 4, 1, 2, 0.42},
-                                            {128, 32, 4, 1, 4, 0.42},
-                                            {32, 32, 4, 1, 8, 0.35},
-                                            {64, 16, 4, 1, 4, 0.3},
-                                            {32, 32, 4, 1, 2, 0.3}}};
+  constexpr std::array<Tiling, 10> kTilings{{{128, 128, 16, 2, 2, 0.71},
+                                             {64, 128, 8, 2, 4, 0.70},
+                                             {128, 64, 8, 2, 4, 0.68},
+                                             {64, 64, 8, 1, 4, 0.61},
+                                             {64, 64, 4, 1, 2, 0.47},
+                                             {128, 32, 4, 1, 4, 0.43},
+                                             {64, 32, 4, 1, 8, 0.41},
+                                             {32, 32, 4, 1, 8, 0.39},
+                                             {32, 32, 4, 1, 2, 0.39},
+                                             {64, 16, 4, 1, 4, 0.36}}};
   for (const auto& [block_m, block_n, tile_m, vectors, chunk_pieces, efficiency] : kTilings) {
     const GemmConfig config{GemmLoop::local,
                             4,
