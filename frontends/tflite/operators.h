@@ -27,7 +27,7 @@ OperatorRows reduction_operators();
 OperatorRows shape_operators();
 
 /// `gather` where `x` and `indices` share their first `batch_axes` axes, and each item has indices of its own.
-/// Indices are clamped.
+/// One that is out of range takes another item's slice.
 Value gather_in_batches(const Value& x, const Value& indices, int axis, int batch_axes);
 
 }  // namespace fusecl::tflite

@@ -74,7 +74,8 @@ Value softmax(const Value& x, const SoftmaxOptions& options, const Output& outpu
 
     const ReduceOptions along{.axes = {options.axis}, .keep_dims = true};
     const Value stored = cast(x, DataType::i32);
-    const Value distances = options.beta < 0 ? stored - reduce_min(stored, along) : reduce_max(stored, along) - stored;
+    const Value peak = cast(options.beta < 0 ? reduce_min(x, along) : reduce_max(x, along), DataType::i32);
+    const Value distances = options.beta < 0 ? stored - peak : peak - stored;
     const Value exponentials = gather(x.graph().constant(table), distances);
     return quantize(exponentials / fusecl::reduce_sum(exponentials, along), output);
   });

@@ -70,7 +70,7 @@ def assert_layers_match(fusecl, path, inputs, folder):
     peer.run(inputs)
     tensor = peer.interpreter.get_tensor
     model = tflite_files.read(path)
-    layer_inputs = [tensor(int(index)) for index in tflite_files.separate_layers(model)]
+    layer_inputs = [np.asarray(tensor(int(index))) for index in tflite_files.separate_layers(model)]
     results = iter(fusecl.run(tflite_files.write(model, folder / "layers.tflite"), *layer_inputs))
     wrong = []
     for position, operator in enumerate(model.subgraphs[0].operators):

@@ -36,7 +36,9 @@ def separate_layers(model):
     Returns, for each new input, the tensor of the original model that it stands for.
     """
     graph = model.subgraphs[0]
-    computed = {*graph.inputs, *(tensor for operator in graph.operators for tensor in operator.outputs)}
+    results = [tensor for operator in graph.operators for tensor in operator.outputs]
+    # i32 results are exact, and may be shapes, which an input cannot be.
+    computed = {*graph.inputs, *(tensor for tensor in results if graph.tensors[tensor].type != schema.TensorType.INT32)}
     stand_ins = {}
     for operator in graph.operators:
         for tensor in operator.inputs:
@@ -45,7 +47,7 @@ def separate_layers(model):
                 graph.tensors.append(copy.copy(graph.tensors[tensor]))
         operator.inputs = [stand_ins.get(tensor, tensor) for tensor in operator.inputs]
     graph.inputs = list(stand_ins.values())
-    graph.outputs = [tensor for operator in graph.operators for tensor in operator.outputs]
+    graph.outputs = results
     model.signatureDefs = model.metadata = None
     return list(stand_ins)
 

@@ -134,7 +134,7 @@ Value gather_in_batches(const Value& x, const Value& indices, int axis, int batc
   const Value rows = reshape(x, {element_count(data, 0, axis + 1), element_count(data, axis + 1, rank)});
   Shape shape = data;
   shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin() + batch_axes, indices.shape().end());
-  return reshape(gather(rows, first_rows + clamp(own_rows, 0, static_cast<double>(data[axis] - 1))), shape);
+  return reshape(gather(rows, first_rows + own_rows), shape);
 }
 
 OperatorRows indexing_operators() {
