@@ -116,10 +116,10 @@ void add_epilogue(KernelBuilder& builder, const Job& job, int64_t columns, int w
 bool has_short_epilogue(const Job& job) {
   using enum ir::ScalarOp;
   const std::vector<ir::NodeId>& members = job.task.group.members;
-  return members.size() <= 8 && std::ranges::all_of(members, [&](ir::NodeId id) {
+  return members.size() <= 10 && std::ranges::all_of(members, [&](ir::NodeId id) {
            const ir::Node& node = job.graph[id];
            if (id == job.task.group.anchor || node.is<ir::Reshape, ir::Cast>()) return true;
-           return std::ranges::any_of(std::array{add, subtract, multiply, minimum, maximum, prelu},
+           return std::ranges::any_of(std::array{add, subtract, multiply, minimum, maximum, prelu, requantize},
                                       [&](ir::ScalarOp op) { return node.is(op); });
          });
 }

@@ -116,8 +116,10 @@ Kernel generate_resample(KernelBuilder builder, const Job& job) {
   const TensorType& picture = job.operand_type(0);
   const int64_t channels = picture.shape[3];
   const int64_t taps = job.operand_type(1).shape[1] * job.operand_type(3).shape[1];
-  const Sweep sweep{job.result_type().size() / channels, channels, width_along(builder.target(), channels),
-                    8 + 3.0 * static_cast<double>(taps)};
+  const int64_t line = job.anchor().type.shape[2];
+  const int64_t strip = builder.target().is_cpu() ? ceil_div(line, ceil_div(line, 64)) : 1;
+  const Sweep sweep{job.result_type().size() / channels / line * ceil_div(line, strip), channels,
+                    width_along(builder.target(), channels), static_cast<double>(strip * (4 + 3 * taps))};
 
   const auto add_table = [&](const std::string& axis, const std::string& name, size_t operand, int64_t input_size) {
     const Shape& shape = job.operand_type(operand).shape;
@@ -130,6 +132,8 @@ Kernel generate_resample(KernelBuilder builder, const Job& job) {
   };
   add_table("Y", "row", 1, picture.shape[1]);
   add_table("X", "column", 3, picture.shape[2]);
+  builder.define("STRIP", strip);
+  builder.define("Weight", vector_name(picture.data_type));
   builder.define("Sum", vector_name(picture.data_type, sweep.width));
   builder.add_reader("read_picture", job.operand(0), {{"pixel", picture.size() / channels}, {"channel", channels}},
                      sweep.width);

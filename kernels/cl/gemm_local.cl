@@ -39,7 +39,8 @@ typedef struct {
 INLINE void fetch_share(Operands o, Share* share, const LhsRow rows[LHS_LOADS], Index batch, Index block_n, int chunk) {
   FOR_EACH_SLOT(load, slot, LHS_SLOTS) {
     const Index piece = chunk * CHUNK_PIECES + MOD(slot, CHUNK_PIECES);
-    share->lhs[load] = PIECES % CHUNK_PIECES == 0 || piece < PIECES ? load_lhs_words(o, rows[load], piece) : (Words)(0);
+    share->lhs[load] =
+        PIECES % CHUNK_PIECES == 0 || piece < PIECES ? load_lhs_words(o, rows[load], piece, false) : (Words)(0);
   }
   FOR_EACH_SLOT(load, slot, RHS_SLOTS) {
     const Index word = chunk * CHUNK_WORDS + DIV(slot, BLOCK_N / 4);
@@ -98,6 +99,6 @@ INLINE void run_tile(Operands o, int block, __local uint4* scratch) {
   }
 
   UNROLL for (int i = 0; i < TILE_M; i += 4) {
-    finish_rows(o, &tile, i, i + 4, batch, block_m + item_m * 4 + i * ITEMS_M, 0, block_n + item_n * 4, ITEMS_N * 4);
+    finish_rows(o, &tile, i, batch, block_m + item_m * 4 + i * ITEMS_M, 0, block_n + item_n * 4, ITEMS_N * 4);
   }
 }

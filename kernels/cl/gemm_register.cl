@@ -24,13 +24,22 @@
 #define LHS_SPACE __private
 #define ROW_PITCH (CHUNK_PIECES * PIECE_WORDS)
 
-INLINE void stage_rows(Operands o, Index batch, Index m, Index first_piece, Index end_piece, Word* staged) {
+/// A run's last piece may be longer than the rest of the run. The next run then overwrites the excess.
+INLINE void stage_row(Operands o, LhsRow row, Index first_piece, bool inside, Word* staged) {
+  STAGE_PIECE_UNROLL for (int i = 0; i < CHUNK_PIECES; ++i) {
+    const Index piece = (CHUNKS == 1 ? 0 : first_piece) + i;
+    if (PIECES % CHUNK_PIECES != 0 && piece >= PIECES) break;
+    store_words(staged + depth_of(piece) - depth_of(piece - i), load_lhs_words(o, row, piece, inside));
+  }
+}
+
+INLINE void stage_rows(Operands o, Index batch, Index m, Index first_piece, Word* staged) {
   STAGE_ROW_UNROLL for (int i = 0; i < TILE_M; ++i) {
     const LhsRow row = lhs_row(batch, m + i);
-    // A run's last piece may be longer than the rest of the run. The next run then overwrites the excess.
-    STAGE_PIECE_UNROLL for (Index piece = first_piece; piece < end_piece; ++piece) {
-      Word* target = staged + i * ROW_PITCH + depth_of(piece) - depth_of(first_piece);
-      JOIN(vstore, PIECE_WORDS)(load_lhs_words(o, row, piece), 0, target);
+    if (is_inside(row)) {
+      stage_row(o, row, first_piece, true, staged + i * ROW_PITCH);
+    } else {
+      stage_row(o, row, first_piece, false, staged + i * ROW_PITCH);
     }
   }
 }
@@ -65,15 +74,16 @@ INLINE void run_tile(Operands o, int tile_index, __local uint4* scratch) {
     for (int down = 0; down < BLOCK_M / TILE_M && block_m + down * TILE_M < M; ++down) {
       // The last tile moves up to end at the last row, and stores only the rows that are new.
       const Index valid_m = block_m + down * TILE_M;
-      const Index m = M % TILE_M != 0 && valid_m > M - TILE_M ? M - TILE_M : valid_m;
+      const Index m = ROWS_OVERLAP && valid_m > M - TILE_M ? M - TILE_M : valid_m;
 #if STAGES_LHS
       Word lhs[TILE_M * ROW_PITCH] __attribute__((aligned(64)));
-      stage_rows(o, batch, m, first_piece, end_piece, lhs);
+      stage_rows(o, batch, m, first_piece, lhs);
 #else
       __global const Word* lhs = lhs_address(o, batch, m, first_word);
 #endif
       NO_UNROLL for (int across = 0; across < BLOCK_N / TILE_N && block_n + across * TILE_N < N; ++across) {
-        const Index column = block_n + across * TILE_N;
+        // The bound changes nothing, but shows the compiler which vectors are always whole.
+        const Index column = min(block_n + across * TILE_N, (Index)((N - 1) / TILE_N * TILE_N));
         Tile tile;
         clear_tile(&tile);
         multiply_tile(o, &tile, lhs, batch, first_word, depth, column);
@@ -82,8 +92,8 @@ INLINE void run_tile(Operands o, int tile_index, __local uint4* scratch) {
         if (chunk < CHUNKS - 1) {
           FOR_EACH_SUM(i, j) unfinished[down][across].sums[i][j] = tile.sums[i][j];
         } else {
-          FINISH_UNROLL for (int i = 0; i < TILE_M; i += FINISH_ROWS) {
-            finish_rows(o, &tile, i, i + FINISH_ROWS, batch, m + i, valid_m, column, WIDTH);
+          NO_UNROLL for (int i = 0; i < TILE_M; i += FINISH_ROWS) {
+            finish_rows(o, &tile, i, batch, m + i, valid_m, column, WIDTH);
           }
         }
       }

@@ -22,7 +22,7 @@ INLINE void run_tile(Operands o, int block, __local uint4* scratch) {
   clear_tile(&tile);
   for (Index piece = part; piece < PIECES; piece += SPLIT) {
     Word lhs[TILE_M][PIECE_WORDS];
-    UNROLL for (int i = 0; i < TILE_M; ++i) JOIN(vstore, PIECE_WORDS)(load_lhs_words(o, rows[i], piece), 0, lhs[i]);
+    UNROLL for (int i = 0; i < TILE_M; ++i) store_words(lhs[i], load_lhs_words(o, rows[i], piece, false));
     UNROLL for (int word = 0; word < PIECE_WORDS; ++word) {
       Sum rhs[VECTORS];
       UNROLL for (int j = 0; j < VECTORS; ++j) {
@@ -41,5 +41,5 @@ INLINE void run_tile(Operands o, int block, __local uint4* scratch) {
     if (part < half_count) FOR_EACH_SUM(i, j) tile.sums[i][j] += SHARED(i, j, LOCAL_ID + half_count * ITEMS_N);
   }
 #endif
-  if (part == 0) finish_rows(o, &tile, 0, TILE_M, batch, m, 0, column, ITEMS_N * WIDTH);
+  if (part == 0) finish_rows(o, &tile, 0, batch, m, 0, column, ITEMS_N * WIDTH);
 }

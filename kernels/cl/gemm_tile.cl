@@ -8,6 +8,8 @@
 // Word, Words, Sum                 one word; a piece as words; a vector of WIDTH words or sums
 // read_rhs(o, batch, word, column) a Sum of words from the right operand, padded with its zero point
 // MULTIPLY_ADD(sum, word, words)
+// ROWS_OVERHANG, ROWS_OVERLAP      whether the last tile reaches past the last row, or is moved up to end there
+// HAS_EDGE_COLUMNS                 whether some vectors lie wholly past the last column
 
 #define PIECES_PER_RUN CEIL_DIV(RUN_LENGTH, PIECE)
 #define PIECES (RUNS * PIECES_PER_RUN)
@@ -35,12 +37,22 @@ INLINE Index depth_of(Index piece) {
   return DIV(piece, PIECES_PER_RUN) * (RUN_PITCH / PACK) + MOD(piece, PIECES_PER_RUN) * PIECE_WORDS;
 }
 
-INLINE Words load_lhs_words(Operands o, LhsRow row, Index piece) {
-  const Piece elements = load_lhs(o, row, DIV(piece, PIECES_PER_RUN), MOD(piece, PIECES_PER_RUN) * PIECE);
+/// `inside` is a constant. If it is true, the caller has asked `is_inside`.
+INLINE Words load_lhs_words(Operands o, LhsRow row, Index piece, bool inside) {
+  const Piece elements = load_lhs(o, row, DIV(piece, PIECES_PER_RUN), MOD(piece, PIECES_PER_RUN) * PIECE, inside);
 #if PACK == 1
   return elements;
 #else
   return AS(Words, CONVERT_VECTOR(JOIN(uchar, PIECE), elements)) ^ (int)LHS_SIGN_BITS;
+#endif
+}
+
+INLINE void store_words(Word* target, Words words) {
+#ifdef __clang__
+  typedef Words __attribute__((aligned(4))) Unaligned;  // See memory.cl.
+  *(Unaligned*)target = words;
+#else
+  JOIN(vstore, PIECE_WORDS)(words, 0, target);
 #endif
 }
 
@@ -52,17 +64,17 @@ INLINE void multiply_row(Tile* tile, int i, Word lhs, const Sum rhs[VECTORS]) {
 #endif
 }
 
-/// Runs the epilogue on the rows [first, end) of the tile, from row `m` of the result on, and stores them. Vector
-/// `j` belongs `column_step * j` columns behind `column`. Rows outside [valid_m, M) are skipped.
-INLINE void finish_rows(Operands o, const Tile* tile, int first, int end, Index batch, Index m, Index valid_m,
-                        Index column, int column_step) {
-#define IS_NEW_ROW(i) (!HAS_EDGE_ROWS || (m + (i) >= valid_m && m + (i) < M))
-#define EXISTS(i, j) (IS_NEW_ROW(i) && (!HAS_EDGE_COLUMNS || column + column_step * (j) < N))
-#define ROW(i) (BATCH_IS_GROUP ? (m + (i)) * BATCHES + batch : batch * M + m + (i))
+/// Runs the epilogue on FINISH_ROWS rows of the tile from `first` on, and stores them from row `m` on. Vector `j`
+/// belongs `column_step * j` columns behind `column`. Rows outside [valid_m, M) are dropped.
+INLINE void finish_rows(Operands o, const Tile* tile, int first, Index batch, Index m, Index valid_m, Index column,
+                        int column_step) {
+#define EXISTS(i, j) ((!ROWS_OVERHANG || m + (i) < M) && (!HAS_EDGE_COLUMNS || column + column_step * (j) < N))
+#define IS_NEW(i) (!ROWS_OVERLAP || m + (i) >= valid_m)
+#define RESULT_ROW(row) (BATCH_IS_GROUP ? BATCHES * (row) + batch : batch * M + (row))
 
   // The compiler must assume that a store changes what the epilogue reads, so all reads come first.
-  Result results[TILE_M][VECTORS];
-  FOR_EACH_PAIR(i, end - first, j, VECTORS) {
+  Result results[FINISH_ROWS][VECTORS];
+  FOR_EACH_PAIR(i, FINISH_ROWS, j, VECTORS) {
     if (!EXISTS(i, j)) continue;
     Sum sum = tile->sums[first + i][j];
 #if RHS_ZERO != 0
@@ -71,9 +83,10 @@ INLINE void finish_rows(Operands o, const Tile* tile, int first, int end, Index 
 #if LHS_ZERO != 0
     sum -= LHS_ZERO * (read_column_sums(o, batch, column + j * column_step) - COLUMN_SUM_OF_ZEROS);
 #endif
-    results[i][j] = epilogue(o, ROW(i), column + j * column_step, sum);
+    // An old row may have been overwritten in place by now, so a new one is read in its stead.
+    results[i][j] = epilogue(o, RESULT_ROW(IS_NEW(i) ? m + i : valid_m), column + j * column_step, sum);
   }
-  FOR_EACH_PAIR(i, end - first, j, VECTORS) {
-    if (EXISTS(i, j)) store_result(o, ROW(i), column + j * column_step, results[i][j]);
+  FOR_EACH_PAIR(i, FINISH_ROWS, j, VECTORS) {
+    if (EXISTS(i, j) && IS_NEW(i)) store_result(o, RESULT_ROW(m + i), column + j * column_step, results[i][j]);
   }
 }

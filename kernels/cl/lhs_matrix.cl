@@ -15,6 +15,10 @@ INLINE LhsRow lhs_row(Index batch, Index m) {
   return row;
 }
 
-INLINE Piece load_lhs(Operands o, LhsRow row, Index run, Index position) {
+INLINE bool is_inside(LhsRow row) {
+  return true;
+}
+
+INLINE Piece load_lhs(Operands o, LhsRow row, Index run, Index position, bool inside) {
   return read_lhs(o, row.batch, row.m, position);
 }

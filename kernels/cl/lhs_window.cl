@@ -11,8 +11,11 @@
 // LOAD_PIECE(pointer), GATHER_PIECE                  from memory.cl
 
 #define CELLS_X (RUN_IS_LINE ? 1 : SIZE_X)
-#define REACHES_OUTSIDE(AXIS) \
-  (PAD_##AXIS > 0 || (OUT_##AXIS - 1) * STRIDE_##AXIS + (SIZE_##AXIS - 1) * DILATION_##AXIS >= IN_##AXIS)
+#define HAS_WHOLE_PIECES (RUN_LENGTH % PIECE == 0 && !RUN_IS_LINE)
+#define SPAN(AXIS) ((SIZE_##AXIS - 1) * DILATION_##AXIS + 1)
+#define REACHES_OUTSIDE(AXIS) (PAD_##AXIS > 0 || (OUT_##AXIS - 1) * STRIDE_##AXIS + SPAN(AXIS) > IN_##AXIS)
+#define IS_OUTSIDE(AXIS, cell) (REACHES_OUTSIDE(AXIS) && (uint)(cell) >= IN_##AXIS)
+#define FITS(AXIS, start) (!REACHES_OUTSIDE(AXIS) || ((start) >= 0 && (start) + SPAN(AXIS) <= IN_##AXIS))
 
 /// The first cell of a window, which may lie in the padding.
 typedef struct {
@@ -38,24 +41,32 @@ OUTLINE Piece load_lanes(__global const LhsStored* picture, int offset, int firs
   return GATHER_PIECE(picture, offset + lanes, lanes >= first && lanes < end, LHS_FILL);
 }
 
-INLINE Piece load_lhs(Operands o, LhsRow row, Index run, Index position) {
+/// Whether the window and all of its pieces lie in the picture, so that `load_lhs` need not test each.
+INLINE bool is_inside(LhsRow row) {
+  if (HAS_WHOLE_PIECES) return false;  // Their tests are too cheap to be worth a second path.
+  const Index last_run = (((Index)SPAN(Z) - 1) * IN_Y + SPAN(Y) - 1) * IN_X + (CELLS_X - 1) * DILATION_X;
+  return FITS(Z, row.z) & FITS(Y, row.y) & FITS(X, row.x) &
+         (row.offset + last_run * CHANNELS + CEIL_DIV(RUN_LENGTH, PIECE) * PIECE <= PICTURE_SIZE);
+}
+
+INLINE Piece load_lhs(Operands o, LhsRow row, Index run, Index position, bool inside) {
   const int x = MOD(run, CELLS_X) * DILATION_X;
   const int y = MOD(DIV(run, CELLS_X), SIZE_Y) * DILATION_Y;
   const int z = DIV(run, CELLS_X * SIZE_Y) * DILATION_Z;
-  if (REACHES_OUTSIDE(Z) && (uint)(row.z + z) >= IN_Z) return (Piece)(LHS_FILL);
-  if (REACHES_OUTSIDE(Y) && (uint)(row.y + y) >= IN_Y) return (Piece)(LHS_FILL);
-  if (REACHES_OUTSIDE(X) && !RUN_IS_LINE && (uint)(row.x + x) >= IN_X) return (Piece)(LHS_FILL);
+  const bool is_padding =
+      IS_OUTSIDE(Z, row.z + z) || IS_OUTSIDE(Y, row.y + y) || (!RUN_IS_LINE && IS_OUTSIDE(X, row.x + x));
+  if (!inside && is_padding) return (Piece)(LHS_FILL);
   const Index offset = row.offset + (((Index)z * IN_Y + y) * IN_X + x) * CHANNELS + position;
-#if RUN_LENGTH % PIECE == 0 && !RUN_IS_LINE
+#if HAS_WHOLE_PIECES
   return LOAD_PIECE(LHS + offset);
 #else
   int first = 0;
   int end = RUN_LENGTH - position;
-  if (RUN_IS_LINE && REACHES_OUTSIDE(X) && (row.x < 0 || row.x + SIZE_X > IN_X)) {
+  if (!inside && RUN_IS_LINE && !FITS(X, row.x)) {
     first = -row.x * CHANNELS - position;
     end = min(end, (int)((IN_X - row.x) * CHANNELS - position));
   }
-  if (offset < 0 || offset + PIECE > PICTURE_SIZE) return load_lanes(LHS, offset, first, end);
+  if (!inside && (offset < 0 || offset + PIECE > PICTURE_SIZE)) return load_lanes(LHS, offset, first, end);
   // The lanes that do not belong are other cells of the picture, so it is safe to load and then drop them.
   const PieceMask lanes = JOIN(LANES_, PIECE);
   return lanes >= first && lanes < end ? LOAD_PIECE(LHS + offset) : (Piece)(LHS_FILL);

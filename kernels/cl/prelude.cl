@@ -6,6 +6,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline))
+// The loop's bounds must be constants in its own function: compilers may unroll before they inline.
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 #define CEIL_DIV(value, divisor) (((value) + (divisor)-1) / (divisor))

@@ -49,9 +49,16 @@ class GemmGenerator {
     return {{"batch", problem_.batches}, {"m", problem_.m}, {"k", depth}};
   }
 
+  /// The rows whose epilogue is written out. A CPU loops over a long one, which would take seconds to compile.
+  int finish_rows() const {
+    if (config_.loop == GemmLoop::local) return 4;
+    return target_.is_cpu() && !has_short_epilogue(job_) ? 1 : config_.tile_m;
+  }
+
   void define_sizes() {
     const DataType sum_type = job_.anchor().type.data_type;
     const int64_t rows_at_a_time = config_.loop == GemmLoop::local ? config_.block_m : config_.tile_m;
+    const bool has_edge_rows = problem_.m % rows_at_a_time != 0;
     for (const auto& [name, value] : std::initializer_list<std::pair<const char*, int64_t>>{
              {"BATCHES", problem_.batches},
              {"M", problem_.m},
@@ -69,7 +76,9 @@ class GemmGenerator {
              {"BLOCK_M", config_.block_m},
              {"BLOCK_N", config_.block_n},
              {"CHUNK_PIECES", config_.chunk_pieces},
-             {"HAS_EDGE_ROWS", problem_.m % rows_at_a_time != 0},
+             {"ROWS_OVERHANG", has_edge_rows && config_.loop != GemmLoop::registers},
+             {"ROWS_OVERLAP", has_edge_rows && config_.loop == GemmLoop::registers},
+             {"FINISH_ROWS", finish_rows()},
              {"HAS_EDGE_COLUMNS", round_up(problem_.n, config_.width) % panel_width(config_) != 0}}) {
       builder_.define(name, value);
     }
@@ -135,11 +144,8 @@ class GemmGenerator {
   void define_register_loop() {
     const bool on_cpu = target_.is_cpu();
     const int64_t pieces = problem_.runs * ceil_div(problem_.run_length, piece_);
-    const bool unrolls_epilogue = !on_cpu || has_short_epilogue(job_);
-    builder_.define_unroll("FINISH_UNROLL", unrolls_epilogue);
-    builder_.define("FINISH_ROWS", unrolls_epilogue ? config_.tile_m : 1);
     builder_.define_unroll("STAGE_ROW_UNROLL", !on_cpu);
-    builder_.define("STAGE_PIECE_UNROLL", !on_cpu || (pieces <= 18 && pieces == config_.chunk_pieces) ? "UNROLL" : "");
+    builder_.define("STAGE_PIECE_UNROLL", !on_cpu || (pieces <= 36 && pieces == config_.chunk_pieces) ? "UNROLL" : "");
     builder_.define("DEPTH_UNROLL", on_cpu ? "_Pragma(\"unroll 2\")" : "UNROLL");
 
     const std::optional<std::vector<ir::Axes>> parts =
