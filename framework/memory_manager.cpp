@@ -32,6 +32,7 @@ std::vector<std::optional<Block>> find_lifetimes(const ir::Layout& layout, const
 
 /// Whether `task` reads each element of `source` only to compute the result at the same address.
 bool can_overwrite(const ir::Graph& graph, const ir::Layout& layout, const ir::Task& task, ir::StorageId source) {
+  if (task.group.attention) return false;
   const ir::Storage& from = layout.storages[source];
   const ir::Storage& to = layout.storages[task.write.storage];
   const auto covers = [&](const ir::View& view) { return view.is_dense() && element_count(view.shape()) == to.size; };

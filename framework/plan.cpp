@@ -75,7 +75,7 @@ kernels::Target make_target(const DeviceInfo& device, const CompileOptions& opti
 Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion) {
   ir::verify(graph);
   Plan plan;
-  plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph));
+  plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph), fusion);
   plan.layout = ir::assign_layouts(plan.graph, ir::fuse(plan.graph, fusion),
                                    {.fold_movement = fusion, .half_temporaries = target.precision == Precision::f16});
   plan.steps = kernels::lower(plan.graph, plan.layout, target);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace fusecl::kernels {
 namespace {
@@ -99,36 +100,36 @@ std::string Addressing::choose_by_count(const std::string& whole, const std::str
 Addressing address_vector(const ir::View& view, const Coordinates& at, int width) {
   Shape extents;
   for (const Coordinate& coordinate : at) extents.push_back(coordinate.extent);
-  const Coordinate& last = at.back();
+  const size_t lane_axis = std::find_if(at.begin(), at.end() - 1, std::mem_fn(&Coordinate::holds_lanes)) - at.begin();
+  const Coordinate& along = at[lane_axis];
   const std::optional<std::vector<ir::Axes>> parts = view.partition(extents);
   IndexWriter writer;
   Addressing address;
 
-  if (parts && has_even_lanes(parts->back(), width)) {
+  if (parts && has_even_lanes((*parts)[lane_axis], width)) {
     for (size_t index = 0; index < at.size(); ++index) writer.add((*parts)[index], at[index].name, false);
-    const ir::Axes& along = parts->back();
-    const int64_t end = along.size() == 1 ? along[0].end : last.extent;
+    const ir::Axes& axes = (*parts)[lane_axis];
+    const int64_t end = axes.size() == 1 ? axes[0].end : along.extent;
     address.offset = writer.offset();
     address.condition = writer.condition();
-    address.stride = along.empty() || width == 1 ? 0 : along.back().modes.back().stride;
+    address.stride = axes.empty() || width == 1 ? 0 : axes.back().modes.back().stride;
     address.is_aligned = address.stride == 1 && view.offset % width == 0 && strides_are_multiples(*parts, width);
     address.tail = static_cast<int>(end % width);
-    if (end >= width) address.is_whole = fmt::format("{} < {}", last.name, end - address.tail);
+    if (end >= width) address.is_whole = fmt::format("{} < {}", along.name, end - address.tail);
     return address;
   }
 
-  const std::string lanes = fmt::format("((int){} + LANES_{})", last.name, width);
-  if (parts) {
-    for (size_t index = 0; index + 1 < at.size(); ++index) writer.add((*parts)[index], at[index].name, false);
-    writer.add(parts->back(), lanes, true);
-  } else {
-    // The view's axes cut across the coordinates, so it is addressed by the row-major index.
-    std::string row = "0";
-    for (size_t index = 0; index + 1 < at.size(); ++index)
-      row = fmt::format("({} + {}) * {}", row, at[index].name, at[index + 1].extent);
-    writer.add(view.axes, fmt::format("((int)({}) + {})", row, lanes), true);
+  const std::string lanes = fmt::format("((int){} + LANES_{})", along.name, width);
+  std::string row_major = "0";
+  for (size_t index = 0; index < at.size(); ++index) {
+    const bool is_vector = index == lane_axis;
+    if (parts) writer.add((*parts)[index], is_vector ? lanes : at[index].name, is_vector);
+    row_major =
+        fmt::format("({} * {} + {})", row_major, at[index].extent, is_vector ? lanes : "(int)" + at[index].name);
   }
-  if (last.extent % width != 0) writer.require(fmt::format("{} < {}", lanes, last.extent), true);
+  // Where the view's axes cut across the coordinates, it is addressed by the row-major index.
+  if (!parts) writer.add(view.axes, row_major, true);
+  if (along.extent % width != 0) writer.require(fmt::format("{} < {}", lanes, along.extent), true);
   const std::string ints = stored_name(DataType::i32, width);
   address.is_scattered = true;
   address.offset = writer.vector_offset(ints);

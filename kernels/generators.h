@@ -14,6 +14,7 @@ Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& 
 /// A group of reductions along the same lines.
 Kernel generate_rows(KernelBuilder builder, const Job& job);
 Kernel generate_top_k(KernelBuilder builder, const Job& job);
+Kernel generate_attention(KernelBuilder builder, const Job& job);
 
 /// The lanes to use along `columns` columns.
 int width_along(const Target& target, int64_t columns);

@@ -37,6 +37,8 @@ struct Kernel {
 struct Coordinate {
   std::string name;
   int64_t extent = 1;
+  /// Whether vectors lie along this coordinate instead of the last one.
+  bool holds_lanes = false;
 };
 
 /// Together they run through a view in row-major order. Vectors lie along the last, from multiples of their width.
@@ -52,6 +54,9 @@ class KernelBuilder {
 
   void define(std::string_view name, std::string_view value) { append(macro(name, value)); }
   void define(std::string_view name, int64_t value) { append(macro(name, value)); }
+  void define(std::initializer_list<std::pair<std::string_view, int64_t>> numbers) {
+    for (const auto& [name, value] : numbers) define(name, value);
+  }
   /// Defines `name` as a pragma that unrolls the loop behind it wholly, or not at all.
   void define_unroll(std::string_view name, bool unroll) { define(name, unroll ? "UNROLL" : "NO_UNROLL"); }
   void include(std::string_view file) { append(cl_file(file)); }

@@ -61,7 +61,9 @@ DataType Lowering::weight_type(const ir::Access& weights) const {
 ir::Access Lowering::add_auxiliary(const ir::Graph& graph, const ir::Access& source, const ir::View& target,
                                    int64_t size, DataType type) {
   const bool is_constant = storage(source).is_constant();
-  ir::Task task{.result = graph.size() - 1, .reads = {{0, source}}};
+  ir::Task task;
+  task.result = graph.size() - 1;
+  task.reads[0] = source;
   task.write = {layout_.add({is_constant ? ir::Storage::Kind::packed : ir::Storage::Kind::temporary, type, size}),
                 target};
   for (ir::NodeId id = 1; id < graph.size(); ++id) {
@@ -80,6 +82,7 @@ ir::Access Lowering::add_auxiliary(const ir::Graph& graph, const ir::Access& sou
 
 Kernel Lowering::generate(const Job& job) {
   if (job.task.group.anchor == ir::kNoNode) return generate_elementwise(builder(), job);
+  if (job.task.group.attention) return generate_attention(builder(), job);
   const ir::Node& node = job.anchor();
   if (node.is<ir::Reduce>()) return generate_rows(builder(), job);
   if (node.is<ir::Gather>()) return generate_gather(builder(), job);

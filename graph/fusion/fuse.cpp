@@ -30,6 +30,7 @@ struct Region {
   /// An upper bound on the tensors that it reads.
   size_t side_inputs = 0;
   std::string stop_reason;
+  std::optional<Attention> attention;
 };
 
 class Fuser {
@@ -45,9 +46,17 @@ class Fuser {
   // rows have chosen, or a residual add would tear a layer norm apart.
   std::vector<Group> run() {
     std::vector<Region> regions;
+    // Any softmax that is left belongs to an attention.
+    for (const Attention& attention : find_attentions(graph_)) {
+      Region& region = regions.emplace_back(seed(attention.product));
+      for (const NodeId member : attention.members) add(region, member);
+      region.attention = attention;
+    }
+    for (Region& region : regions) grow_forward(region);
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.is<Input, Constant, Concat, Reduce>() || is_view(node) || is_elementwise(graph_, node)) continue;
+      if (taken_[id] || node.is<Input, Constant, Concat, Reduce>() || is_view(node) || is_elementwise(graph_, node))
+        continue;
       grow_forward(regions.emplace_back(seed(id)));
     }
     const size_t producer_count = regions.size();
@@ -67,7 +76,10 @@ class Fuser {
     std::vector<Group> groups;
     groups.reserve(regions.size());
     for (Region& region : regions) {
-      groups.push_back({region.anchor, {region.members.begin(), region.members.end()}, std::move(region.stop_reason)});
+      groups.push_back({region.anchor,
+                        {region.members.begin(), region.members.end()},
+                        std::move(region.stop_reason),
+                        std::move(region.attention)});
     }
     std::ranges::sort(groups, {}, &Group::result);
     return groups;
@@ -104,7 +116,8 @@ class Fuser {
   bool reads_in_step(const Region& region, NodeId reader, NodeId operand) const {
     const Node& node = graph_[reader];
     if (node.is<Reduce>()) return true;
-    if (reader == region.anchor || (node.is<Gather>() && node.operands[0] == operand)) return false;
+    if (reader == region.anchor || node.is<MatMul>() || (node.is<Gather>() && node.operands[0] == operand))
+      return false;
     const TensorType& type = graph_[operand].type;
     if (type.size() == node.type.size()) return true;
     if (!region.rows || node.type.size() != region.size) return false;
@@ -142,7 +155,7 @@ class Fuser {
 
   /// Adds readers in graph order until one cannot join, then goes back to the last point where one value escaped.
   void grow_forward(Region& region) {
-    const NodeId first = *region.members.begin();
+    const NodeId first = *region.members.rbegin();
     if (!enabled_) {
       if (!readers_[first].empty()) region.stop_reason = "fusion is off";
       return;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/fusion/attention.h"
 #include "graph/ir.h"
 
 namespace fusecl::ir {
@@ -19,6 +20,8 @@ struct Group {
   std::vector<NodeId> members{};
   /// Why the result's reader is not a member too. Empty if it has none.
   std::string stop_reason{};
+  /// Set if the anchor is this attention's last product. Its other nodes are then members too.
+  std::optional<Attention> attention{};
 
   NodeId result() const { return members.back(); }
 };

@@ -1,13 +1,18 @@
 #include "graph/mutators/expand_softmax.h"
 
+#include "graph/fusion/attention.h"
 #include "graph/mutators/rewrite.h"
 
 namespace fusecl::ir {
 
-Graph expand_softmax(const Graph& source) {
-  return rewrite(source, [](Rewriter& graph, const Node& node) -> Replacement {
+Graph expand_softmax(const Graph& source, bool keeps_attention) {
+  std::vector<bool> stays(source.size());
+  if (keeps_attention) {
+    for (const Attention& attention : find_attentions(source)) stays[attention.softmax] = true;
+  }
+  return rewrite(source, [&](Rewriter& graph, const Node& node) -> Replacement {
     const auto* softmax = node.as<Softmax>();
-    if (softmax == nullptr) return std::nullopt;
+    if (softmax == nullptr || stays[graph.source_id()]) return std::nullopt;
     const auto scalar = [&](double value) { return graph.add(Constant{Tensor::filled({DataType::f32}, value)}); };
     const auto cast = [&](NodeId id, DataType type) {
       return graph[id].type.data_type == type ? id : graph.add(Cast{type}, {id});

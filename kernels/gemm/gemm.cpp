@@ -59,29 +59,26 @@ class GemmGenerator {
     const DataType sum_type = job_.anchor().type.data_type;
     const int64_t rows_at_a_time = config_.loop == GemmLoop::local ? config_.block_m : config_.tile_m;
     const bool has_edge_rows = problem_.m % rows_at_a_time != 0;
-    for (const auto& [name, value] : std::initializer_list<std::pair<const char*, int64_t>>{
-             {"BATCHES", problem_.batches},
-             {"M", problem_.m},
-             {"N", problem_.n},
-             {"BATCH_IS_GROUP", job_.anchor().is<ir::Conv>()},
-             {"RUNS", problem_.runs},
-             {"RUN_LENGTH", problem_.run_length},
-             {"RUN_PITCH", run_pitch(target_, problem_, config_)},
-             {"PACK", problem_.elements_in_word()},
-             {"PIECE", piece_},
-             {"PIECE_WORDS", config_.piece_words},
-             {"WIDTH", config_.width},
-             {"TILE_M", config_.tile_m},
-             {"VECTORS", config_.vectors},
-             {"BLOCK_M", config_.block_m},
-             {"BLOCK_N", config_.block_n},
-             {"CHUNK_PIECES", config_.chunk_pieces},
-             {"ROWS_OVERHANG", has_edge_rows && config_.loop != GemmLoop::registers},
-             {"ROWS_OVERLAP", has_edge_rows && config_.loop == GemmLoop::registers},
-             {"FINISH_ROWS", finish_rows()},
-             {"HAS_EDGE_COLUMNS", round_up(problem_.n, config_.width) % panel_width(config_) != 0}}) {
-      builder_.define(name, value);
-    }
+    builder_.define({{"BATCHES", problem_.batches},
+                     {"M", problem_.m},
+                     {"N", problem_.n},
+                     {"BATCH_IS_GROUP", job_.anchor().is<ir::Conv>()},
+                     {"RUNS", problem_.runs},
+                     {"RUN_LENGTH", problem_.run_length},
+                     {"RUN_PITCH", run_pitch(target_, problem_, config_)},
+                     {"PACK", problem_.elements_in_word()},
+                     {"PIECE", piece_},
+                     {"PIECE_WORDS", config_.piece_words},
+                     {"WIDTH", config_.width},
+                     {"TILE_M", config_.tile_m},
+                     {"VECTORS", config_.vectors},
+                     {"BLOCK_M", config_.block_m},
+                     {"BLOCK_N", config_.block_n},
+                     {"CHUNK_PIECES", config_.chunk_pieces},
+                     {"ROWS_OVERHANG", has_edge_rows && config_.loop != GemmLoop::registers},
+                     {"ROWS_OVERLAP", has_edge_rows && config_.loop == GemmLoop::registers},
+                     {"FINISH_ROWS", finish_rows()},
+                     {"HAS_EDGE_COLUMNS", round_up(problem_.n, config_.width) % panel_width(config_) != 0}});
     builder_.define("Word", vector_name(sum_type));
     builder_.define("Words", vector_name(sum_type, config_.piece_words));
     builder_.define("Piece", vector_name(sum_type, piece_));

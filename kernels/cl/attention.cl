@@ -1,0 +1,160 @@
+// softmax(score(queries x keys)) x values, a chunk of keys at a time, so that the scores are never stored. A running
+// maximum keeps the exponentials in range, and what has been summed so far is rescaled whenever it grows.
+//
+// Everything is transposed: a vector holds one number for each of WIDTH queries. Keys and values then enter as
+// scalars, with any strides and no packing, and the softmax needs no step across lanes.
+//
+// BATCHES, QUERIES, KEYS, DEPTH, VALUE_DEPTH
+// Sum, VECTORS                  a work-item takes VECTORS Sums of queries
+// TILE, CHUNK                   the keys or value columns multiplied at a time, and the keys in a chunk
+// SPLIT                         the work-items that share those queries, each taking every SPLIT-th chunk
+// Run, RUN                      keys and values are read RUN neighbours at a time
+// Line, LINE                    and results are stored LINE at a time
+// read_queries(o, batch, query, depth), read_keys(o, batch, key, depth), read_values(o, batch, key, column)
+// score(o, batch, query, key, sum)   scales and masks
+// ZEROES_NAN                    whether a row without a finite softmax gives zeros
+
+#define BLOCK (VECTORS * WIDTH)
+#define QUERY_BLOCKS CEIL_DIV(QUERIES, BLOCK)
+#define BLOCKS_IN_GROUP (GROUP_SIZE / SPLIT)
+#define COLUMNS (CEIL_DIV(VALUE_DEPTH, TILE) * TILE)
+#define FOR_EACH_VECTOR(j) UNROLL for (int j = 0; j < VECTORS; ++j)
+
+typedef union {
+  Run vector;
+  float lanes[RUN];
+} RunLanes;
+
+/// Attention over the keys seen so far, with each exponential taken relative to `peak`.
+typedef struct {
+  Sum peak[VECTORS];
+  Sum total[VECTORS];
+  Sum sums[COLUMNS][VECTORS];
+} Partial;
+
+/// While every key is masked the peak is -infinity, and subtracting it would give NaN.
+INLINE Sum relative_exp(Sum x, Sum peak) {
+  return EXP(x - (peak == -INFINITY ? (Sum)(0) : peak));
+}
+
+/// Keys past the last one get a score of -infinity.
+INLINE void score_tile(Operands o, const Sum queries[DEPTH][VECTORS], Index batch, const Index query[VECTORS],
+                       Index first_key, Sum scores[TILE][VECTORS]) {
+  Index key[TILE];
+  Sum sums[TILE][VECTORS];
+  UNROLL for (int i = 0; i < TILE; ++i) key[i] =
+      KEYS % CHUNK == 0 ? first_key + i : min(first_key + i, (Index)(KEYS - 1));
+  FOR_EACH_PAIR(i, TILE, j, VECTORS) sums[i][j] = (Sum)(0);
+  INNER_UNROLL for (Index depth = 0; depth < DEPTH; depth += RUN) {
+    UNROLL for (int i = 0; i < TILE; ++i) {
+      const RunLanes run = {read_keys(o, batch, key[i], depth)};
+      FOR_EACH_PAIR(lane, RUN, j, VECTORS) sums[i][j] += run.lanes[lane] * queries[depth + lane][j];
+    }
+  }
+  FOR_EACH_PAIR(i, TILE, j, VECTORS) {
+    const Sum scored = score(o, batch, query[j], key[i], sums[i][j]);
+    scores[i][j] = KEYS % CHUNK == 0 || first_key + i < KEYS ? scored : (Sum)(-INFINITY);
+  }
+}
+
+INLINE void add_chunk(Operands o, Partial* partial, Sum weights[CHUNK][VECTORS], Index batch, Index first_key) {
+  Sum rescale[VECTORS];
+  FOR_EACH_VECTOR(j) {
+    Sum peak = partial->peak[j];
+    INNER_UNROLL for (int i = 0; i < CHUNK; ++i) peak = weights[i][j] > peak ? weights[i][j] : peak;
+    Sum total = (Sum)(0);
+    INNER_UNROLL for (int i = 0; i < CHUNK; ++i) total += weights[i][j] = relative_exp(weights[i][j], peak);
+    rescale[j] = relative_exp(partial->peak[j], peak);
+    partial->peak[j] = peak;
+    partial->total[j] = partial->total[j] * rescale[j] + total;
+  }
+  INNER_UNROLL for (int column = 0; column < COLUMNS; column += TILE) {
+    Sum sums[TILE][VECTORS];
+    FOR_EACH_PAIR(i, TILE, j, VECTORS) sums[i][j] = partial->sums[column + i][j] * rescale[j];
+    INNER_UNROLL for (int k = 0; k < CHUNK; ++k) {
+      const Index key = KEYS % CHUNK == 0 ? first_key + k : min(first_key + k, (Index)(KEYS - 1));
+      UNROLL for (int i = 0; i < TILE; i += RUN) {
+        const RunLanes run = {read_values(o, batch, key, column + i)};
+        FOR_EACH_PAIR(lane, RUN, j, VECTORS) sums[i + lane][j] += run.lanes[lane] * weights[k][j];
+      }
+    }
+    FOR_EACH_PAIR(i, TILE, j, VECTORS) partial->sums[column + i][j] = sums[i][j];
+  }
+}
+
+#if SPLIT > 1
+/// The sum, or the maximum, of `value` over the work-items that share these queries, in a fixed order.
+INLINE float4 across_parts(float4 value, bool takes_maximum, __local uint4* scratch) {
+  __local float4* values = (__local float4*)scratch;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  values[LOCAL_ID] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  value = values[LOCAL_ID % BLOCKS_IN_GROUP];
+  UNROLL for (int part = 1; part < SPLIT; ++part) {
+    const float4 other = values[part * BLOCKS_IN_GROUP + LOCAL_ID % BLOCKS_IN_GROUP];
+    value = takes_maximum ? fmax(value, other) : value + other;
+  }
+  return value;
+}
+
+/// Work-items are split only where each has one query.
+INLINE void merge_parts(Partial* partial, __local uint4* scratch) {
+  const float rescale = relative_exp(partial->peak[0], across_parts(partial->peak[0], true, scratch).x);
+  partial->total[0] = across_parts(partial->total[0] * rescale, false, scratch).x;
+  UNROLL for (int column = 0; column < COLUMNS; column += 4) {
+    float* sums = partial->sums[column];
+    vstore4(across_parts(vload4(0, sums) * rescale, false, scratch), 0, sums);
+  }
+}
+#endif
+
+/// Turns the sums of one query, which lie in one lane, back into a row.
+INLINE void store_row(Operands o, const Partial* partial, Index row, int lane) {
+  const float total = ((const float*)partial->total)[lane];
+  const float scale = 1 / total;
+  INNER_UNROLL for (int column = 0; column < VALUE_DEPTH; column += LINE) {
+    union {
+      Line vector;
+      float lanes[LINE];
+    } line;
+    UNROLL for (int i = 0; i < LINE; ++i) line.lanes[i] =
+        ((const float*)partial->sums[min(column + i, COLUMNS - 1)])[lane];
+    store_result(o, row, column,
+                 epilogue(o, row, column, ZEROES_NAN && !(total > 0) ? (Line)(0) : line.vector * scale));
+  }
+}
+
+INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
+  const Index block = (Index)tile * BLOCKS_IN_GROUP + LOCAL_ID % BLOCKS_IN_GROUP;
+  const int part = LOCAL_ID / BLOCKS_IN_GROUP;
+  // Blocks and vectors past the last one repeat it, and store nothing.
+  const Index batch = min(DIV(block, QUERY_BLOCKS), (Index)(BATCHES - 1));
+  const Index first_query = MOD(block, QUERY_BLOCKS) * BLOCK;
+  Index query[VECTORS];
+  FOR_EACH_VECTOR(j) query[j] = min(first_query + j * WIDTH, (Index)((QUERIES - 1) / WIDTH * WIDTH));
+
+  Sum queries[DEPTH][VECTORS];
+  INNER_UNROLL for (int depth = 0; depth < DEPTH; ++depth) {
+    FOR_EACH_VECTOR(j) queries[depth][j] = read_queries(o, batch, query[j], depth);
+  }
+  Partial partial;
+  FOR_EACH_VECTOR(j) {
+    partial.peak[j] = (Sum)(-INFINITY);
+    partial.total[j] = (Sum)(0);
+    INNER_UNROLL for (int column = 0; column < COLUMNS; ++column) partial.sums[column][j] = (Sum)(0);
+  }
+
+  for (Index first_key = part * CHUNK; first_key < KEYS; first_key += SPLIT * CHUNK) {
+    Sum scores[CHUNK][VECTORS];
+    INNER_UNROLL for (int i = 0; i < CHUNK; i += TILE) score_tile(o, queries, batch, query, first_key + i, scores + i);
+    add_chunk(o, &partial, scores, batch, first_key);
+  }
+
+#if SPLIT > 1
+  merge_parts(&partial, scratch);
+#endif
+  if (part > 0 || block >= BATCHES * QUERY_BLOCKS) return;
+  for (int lane = 0; lane < BLOCK && first_query + lane < QUERIES; ++lane) {
+    store_row(o, &partial, batch * QUERIES + first_query + lane, lane);
+  }
+}

@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "tests/support/device_check.h"
+
+namespace fusecl {
+namespace {
+
+/// `heads` heads of one packed projection [batch, tokens, 3 * heads * depth], as exported models have them.
+Value self_attention(const Value& packed, int64_t heads, const std::function<Value(const Value&)>& mask) {
+  const int64_t width = packed.dim(2) / 3;
+  const auto part = [&](int64_t index, std::vector<int> order) {
+    return transpose(
+        reshape(slice(packed, 2, index * width, (index + 1) * width), {packed.dim(0), packed.dim(1), heads, -1}),
+        std::move(order));
+  };
+  const Value probabilities = softmax(mask(matmul(part(0, {0, 2, 1, 3}), part(1, {0, 2, 3, 1})) * 0.7));
+  return reshape(transpose(matmul(probabilities, part(2, {0, 2, 1, 3})), {0, 2, 1, 3}),
+                 {packed.dim(0), packed.dim(1), width});
+}
+
+std::vector<std::string> kinds(const Graph& graph) {
+  std::vector<std::string> result;
+  for (const KernelSummary& kernel : inspect(graph, test_device()).kernels) result.push_back(kernel.kind);
+  return result;
+}
+
+using AttentionKernel = KernelTest;
+FUSECL_FOR_KERNEL_CLASSES(AttentionKernel, KernelClass::cpu, KernelClass::desktop);
+
+TEST_P(AttentionKernel, HeadsMasksAndEdges) {
+  graph_.out(self_attention(graph_.in({2, 77, 48}), 2, [&](const Value& scores) {
+    return scores + graph_.in({2, 1, 1, 77}) * 5;
+  }));
+  // Shared keys, other lengths and depths on each side, a mask for each query, and an epilogue.
+  const Value scores =
+      select(graph_.in({9, 13}, DataType::boolean), matmul(graph_.in({3, 9, 5}), graph_.in({5, 13})), -1e9);
+  graph_.out(tanh(matmul(softmax(scores, {.beta = 2}), graph_.in({3, 13, 7})) + graph_.in({7})));
+  EXPECT_EQ(std::ranges::count(kinds(graph_), "attention"), 2);
+  EXPECT_TRUE(matches());
+}
+
+TEST_P(AttentionKernel, RowsThatAreMaskedEntirely) {
+  // The first query sees no key, and the second only the last one.
+  Tensor mask(TensorType{DataType::f32, {8, 80}});
+  for (int64_t index = 0; index < 159; ++index) mask.set(index, -INFINITY);
+  for (const bool zeroes_nan : {false, true}) {
+    Value probabilities = softmax(matmul(graph_.in({8, 4}), graph_.in({4, 80})) + graph_.constant(mask));
+    if (zeroes_nan) probabilities = select(not_equal(probabilities, probabilities), 0, probabilities);
+    graph_.out(matmul(probabilities, graph_.in({80, 4})));
+  }
+  EXPECT_EQ(kinds(graph_), std::vector<std::string>(2, "attention"));
+  EXPECT_TRUE(matches());
+}
+
+TEST(Attention, StaysApartWhereItsProbabilitiesAreAnOutput) {
+  TestGraph graph;
+  const Value probabilities = softmax(matmul(graph.in({8, 4}), graph.in({4, 8})));
+  graph.out(matmul(probabilities, graph.in({8, 4})));
+  graph.out(probabilities);
+  EXPECT_EQ(std::ranges::count(kinds(graph), "attention"), 0);
+}
+
+Inspection encoder_layer(int64_t tokens) {
+  TestGraph graph;
+  const auto dense = [&](const Value& x, int64_t outputs) {
+    return fully_connected(x, graph.weights({outputs, x.dim(-1)}), graph.weights({outputs}));
+  };
+  const auto normalised = [&](const Value& x) { return layer_norm(x, graph.weights({64}), graph.weights({64})); };
+  const Value mask = graph.in({1, 1, 1, tokens});
+  Value x = graph.in({1, tokens, 64});
+  x = normalised(x + dense(self_attention(dense(x, 192), 4, [&](const Value& scores) { return scores + mask; }), 64));
+  graph.out(normalised(x + dense(gelu(dense(x, 256)), 64)));
+  return inspect(graph, test_device());
+}
+
+TEST(Attention, AnEncoderLayerIsSevenKernelsInLinearMemory) {
+  const Inspection short_sequence = encoder_layer(128);
+  const Inspection long_sequence = encoder_layer(1280);
+  EXPECT_EQ(short_sequence.kernels.size(), 7);
+  EXPECT_EQ(long_sequence.kernels.size(), 7);
+  EXPECT_EQ(long_sequence.arena_bytes, 10 * short_sequence.arena_bytes);
+}
+
+}  // namespace
+}  // namespace fusecl
