@@ -10,7 +10,7 @@ LAYERS = {
     "utils": ["error.h", "tensor.h", "npy.h", "picture.h", "labels.h"],
     "graph": ["graph.h", "ops.h", "quantized.h"],
     "kernels": ["device.h"],
-    "framework": ["session.h", "validate.h"],
+    "framework": ["session.h", "validate.h", "tune.h", "queue.h", "opencl.h", "operator.h", "gemm.h", "softmax.h"],
     "frontends": ["model.h", "fusecl.h"],
     "examples": [],
     "tests": [],

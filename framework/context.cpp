@@ -78,6 +78,9 @@ DeviceInfo describe(const cl::Device& device) {
   info.integer_dot = integer_dot_of(device, info, has("cl_khr_integer_dot_product"));
   info.has_images = device.getInfo<CL_DEVICE_IMAGE_SUPPORT>() == CL_TRUE;
   info.has_image_from_buffer = has("cl_khr_image2d_from_buffer");
+  info.max_image_width = static_cast<int64_t>(optional_info<size_t>(device, CL_DEVICE_IMAGE2D_MAX_WIDTH));
+  info.max_image_height = static_cast<int64_t>(optional_info<size_t>(device, CL_DEVICE_IMAGE2D_MAX_HEIGHT));
+  info.image_row_alignment = std::max<int64_t>(optional_info<cl_uint>(device, CL_DEVICE_IMAGE_PITCH_ALIGNMENT), 1);
   return info;
 }
 
@@ -91,7 +94,9 @@ void fail_on_device(const cl::Error& error) {
                     is_memory ? " (out of memory or resources)" : "");
 }
 
-Device::Context::Context(cl::Device device) : device_(std::move(device)), info_(describe(device_)) {
+Device::Context::Context(cl::Device device, cl::Context context)
+    : device_(std::move(device)), info_(describe(device_)), context_(std::move(context)) {
+  if (context_() != nullptr && is_pocl_cpu(info_)) pin_driver_threads(context_, device_);
   const auto svm = optional_info<cl_device_svm_capabilities>(device_, CL_DEVICE_SVM_CAPABILITIES);
   has_coherent_memory_ = info_.shares_host_memory && (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0;
 }
@@ -120,6 +125,10 @@ cl::Program Device::Context::build(const std::string& source) {
   // By default a GPU's 300 / 300 may fall just short of 1, which a floor or a cast turns into 0.
   if ((device_.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  }
+  // The integer dot product is declared only from OpenCL C 3.0 on, and the default is 1.2.
+  if (info_.integer_dot == IntegerDot::khr && device_.getInfo<CL_DEVICE_VERSION>().starts_with("OpenCL 3")) {
+    options += " -cl-std=CL3.0";
   }
   try {
     program.build(device_, options.c_str());

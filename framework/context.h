@@ -13,7 +13,8 @@ namespace fusecl {
 
 class Device::Context {
  public:
-  explicit Context(cl::Device device);
+  /// Without a `context`, it makes its own.
+  explicit Context(cl::Device device, cl::Context context = {});
 
   const DeviceInfo& info() const { return info_; }
   const cl::Device& device() const { return device_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "framework/image.h"
 #include "utils/fail.h"
 
 namespace fusecl {
@@ -17,7 +18,7 @@ cl::Buffer allocate(const cl::Context& context, size_t bytes) {
 void check_fits(const Plan& plan, const DeviceInfo& device) {
   const std::vector<size_t>& sizes = plan.memory.buffer_bytes;
   const size_t largest = std::max(std::ranges::max(sizes), plan.memory.staging_bytes);
-  const size_t total = std::reduce(sizes.begin(), sizes.end(), plan.memory.staging_bytes);
+  const size_t total = std::reduce(sizes.begin(), sizes.end(), plan.memory.staging_bytes + plan.image_bytes());
   if (std::cmp_greater(largest, device.max_allocation_bytes) || std::cmp_greater(total, device.global_memory_bytes)) {
     fail<UnsupportedError>(
         "the model needs {} MiB of device memory, {} MiB of it in one piece; {} has {} MiB, in pieces of up to {} MiB",
@@ -42,34 +43,55 @@ void Executable::enqueue(const cl::CommandQueue& queue) const {
   for (const Command& command : commands_) command.enqueue(queue);
 }
 
+cl::Event Executable::enqueue_on(const cl::CommandQueue& queue, const std::vector<Binding>& ports,
+                                 std::vector<cl::Event> after) {
+  std::vector<Binding> bindings{bindings_[kArenaBuffer], bindings_[kConstantBuffer]};
+  bindings.insert(bindings.end(), ports.begin(), ports.end());
+  cl::Event done;
+  if (commands_.empty()) queue.enqueueMarkerWithWaitList(&after, &done);
+  for (size_t index = 0; index < commands_.size(); ++index) {
+    set_arguments(commands_[index].kernel, plan_.launches[index], bindings);
+    commands_[index].enqueue(queue, &done, &after);
+    after = {done};
+  }
+  return done;
+}
+
 void Executable::enqueue_step(const cl::CommandQueue& queue, size_t step, cl::Event* event) const {
   prepare(plan_.launch_of(step), bindings_).enqueue(queue, event);
 }
 
-void Executable::Command::enqueue(const cl::CommandQueue& queue, cl::Event* event) const {
-  queue.enqueueNDRangeKernel(kernel, cl::NullRange, {groups * group_size}, {group_size}, nullptr, event);
+void Executable::Command::enqueue(const cl::CommandQueue& queue, cl::Event* event,
+                                  const std::vector<cl::Event>* after) const {
+  queue.enqueueNDRangeKernel(kernel, cl::NullRange, {groups * group_size}, {group_size}, after, event);
 }
 
 Executable::Command Executable::prepare(const Launch& launch, const std::vector<Binding>& bindings) const {
   const kernels::Kernel& first = plan_.steps[launch.first].kernel;
   const bool has_dispatcher = plan_.program.entries.empty();
   cl::Kernel kernel(program_, has_dispatcher ? kernels::kDispatcher : plan_.program.entries[launch.first].c_str());
+  set_arguments(kernel, launch, bindings);
+  return {kernel, static_cast<size_t>(launch.groups), static_cast<size_t>(first.group_size)};
+}
+
+void Executable::set_arguments(cl::Kernel& kernel, const Launch& launch, const std::vector<Binding>& bindings) const {
+  const kernels::Kernel& first = plan_.steps[launch.first].kernel;
   cl_uint argument = 0;
   const auto pass = [&](const kernels::Address& address) {
     kernel.setArg(argument++, bindings[address.buffer].buffer);
     kernel.setArg(argument++, cl_ulong{bindings[address.buffer].offset + address.offset});
   };
-  if (has_dispatcher) {
+  if (plan_.program.entries.empty()) {
     for (size_t buffer = 0; buffer < bindings.size(); ++buffer) pass({buffer, 0});
     kernel.setArg(argument++, static_cast<cl_int>(launch.first));
     kernel.setArg(argument++, static_cast<cl_int>(launch.end));
   } else {
     for (const kernels::Operand& operand : first.operands) pass(plan_.address_of(operand));
+    if (images_.contains(first.image)) kernel.setArg(argument++, images_.at(first.image));
   }
-  return {kernel, static_cast<size_t>(launch.groups), static_cast<size_t>(first.group_size)};
 }
 
-void Executable::load_constants(const cl::Context& context, const cl::CommandQueue& queue) const {
+void Executable::load_constants(const cl::Context& context, const cl::CommandQueue& queue) {
   std::vector<Binding> bindings = bindings_;
   bindings[kArenaBuffer] = {allocate(context, plan_.memory.staging_bytes)};
   const auto upload = [&](ir::StorageId id, size_t buffer) {
@@ -85,6 +107,12 @@ void Executable::load_constants(const cl::Context& context, const cl::CommandQue
   for (size_t step = 0; step < plan_.first_run_step; ++step) {
     for (const kernels::Operand& operand : plan_.steps[step].kernel.operands) upload(operand.storage, kArenaBuffer);
     prepare(plan_.launch_of(step), bindings).enqueue(queue);
+    for (const kernels::Operand& operand : plan_.steps[step].kernel.operands) {
+      const std::optional<ir::ImageShape>& shape = plan_.layout.storages[operand.storage].image;
+      if (!shape) continue;
+      images_[operand.storage] =
+          copy_to_image(queue, bindings[kArenaBuffer].buffer, plan_.address_of(operand.storage).offset, *shape);
+    }
   }
   queue.finish();
 }

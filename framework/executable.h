@@ -25,6 +25,10 @@ class Executable {
 
   /// Queues a whole run.
   void enqueue(const cl::CommandQueue& queue) const;
+  /// Queues a whole run on other ports, behind the events `after`, on a queue of any order. Returns its last event.
+  cl::Event enqueue_on(const cl::CommandQueue& queue, const std::vector<Binding>& ports, std::vector<cl::Event> after);
+  /// Gives `enqueue_on` the image through which it reads the input `storage`.
+  void set_image(ir::StorageId storage, cl::Image2D image) { images_[storage] = std::move(image); }
   /// Queues one step, with the same code and addresses as in a whole run.
   void enqueue_step(const cl::CommandQueue& queue, size_t step, cl::Event* event = nullptr) const;
 
@@ -35,15 +39,18 @@ class Executable {
     size_t groups;
     size_t group_size;
 
-    void enqueue(const cl::CommandQueue& queue, cl::Event* event = nullptr) const;
+    void enqueue(const cl::CommandQueue& queue, cl::Event* event = nullptr,
+                 const std::vector<cl::Event>* after = nullptr) const;
   };
 
   Command prepare(const Launch& launch, const std::vector<Binding>& bindings) const;
-  void load_constants(const cl::Context& context, const cl::CommandQueue& queue) const;
+  void set_arguments(cl::Kernel& kernel, const Launch& launch, const std::vector<Binding>& bindings) const;
+  void load_constants(const cl::Context& context, const cl::CommandQueue& queue);
 
   Plan plan_;
   cl::Program program_;
   std::vector<Binding> bindings_;
+  std::map<ir::StorageId, cl::Image2D> images_;
   std::vector<Command> commands_;
 };
 

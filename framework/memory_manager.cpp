@@ -56,9 +56,11 @@ bool can_overwrite(const ir::Graph& graph, const ir::Layout& layout, const ir::T
 
 }  // namespace
 
-MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const std::vector<kernels::Step>& steps) {
+MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const std::vector<kernels::Step>& steps,
+                       bool separate_ports) {
+  const size_t first_output = separate_ports ? kInputBuffer + graph.inputs().size() : kOutputBuffer;
   MemoryPlan plan{std::vector<std::optional<kernels::Address>>(layout.storages.size()),
-                  std::vector<size_t>(kOutputBuffer + 1)};
+                  std::vector<size_t>(first_output + (separate_ports ? graph.outputs().size() : 1))};
   const std::vector<std::optional<Block>> lifetimes = find_lifetimes(layout, steps);
 
   std::vector<Block> blocks;
@@ -95,15 +97,20 @@ MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const s
   };
   for (size_t id = 0; id < layout.storages.size(); ++id) {
     const ir::Storage& storage = layout.storages[id];
-    if (storage.kind == Kind::input) append(id, kInputBuffer);
-    if (storage.kind == Kind::output) append(id, kOutputBuffer);
-    if (storage.kind == Kind::packed || (storage.kind == Kind::constant && lifetimes[id])) append(id, kConstantBuffer);
+    const size_t port = separate_ports ? storage.port : 0;
+    if (storage.kind == Kind::input) append(id, kInputBuffer + port);
+    if (storage.kind == Kind::output) append(id, first_output + port);
+    if ((storage.kind == Kind::packed && !storage.image) || (storage.kind == Kind::constant && lifetimes[id]))
+      append(id, kConstantBuffer);
   }
   for (const kernels::Step& step : steps) {
+    size_t staged = 0;
     for (const kernels::Operand& operand : step.kernel.operands) {
-      if (plan.addresses[operand.storage]) continue;
-      plan.addresses[operand.storage] = {kArenaBuffer, 0};
-      plan.staging_bytes = std::max(plan.staging_bytes, aligned_size(layout.storages[operand.storage]));
+      std::optional<kernels::Address>& address = plan.addresses[operand.storage];
+      if (!address) address = {kArenaBuffer, staged};
+      if (!step.is_constant || address->buffer != kArenaBuffer) continue;
+      staged = address->offset + aligned_size(layout.storages[operand.storage]);
+      plan.staging_bytes = std::max(plan.staging_bytes, staged);
     }
   }
   return plan;

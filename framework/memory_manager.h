@@ -20,13 +20,16 @@ struct MemoryPlan {
   std::vector<std::optional<kernels::Address>> addresses;
   /// The size of each buffer.
   std::vector<size_t> buffer_bytes;
-  /// The largest constant that is only packed, and never read by a run. Each passes through the staging buffer.
+  /// The largest constant that is only packed, and never read by a run. Each passes through the staging buffer,
+  /// and so does each packed constant on its way into an image.
   size_t staging_bytes = 0;
   size_t arena_lower_bound_bytes = 0;
   size_t arena_no_reuse_bytes = 0;
 };
 
-/// `steps` are in the order they run.
-MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const std::vector<kernels::Step>& steps);
+/// `steps` are in the order they run. With `separate_ports`, each input and then each output has a buffer of its own,
+/// from `kInputBuffer` on.
+MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const std::vector<kernels::Step>& steps,
+                       bool separate_ports = false);
 
 }  // namespace fusecl

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "framework/tuning/store.h"
 #include "graph/mutators/expand_softmax.h"
 #include "graph/mutators/simplify.h"
+#include "graph/mutators/split_reductions.h"
 #include "utils/fail.h"
 
 namespace fusecl {
@@ -55,6 +57,7 @@ Inspection describe(const Plan& plan, const ir::Graph& written) {
   inspection.arena_lower_bound_bytes = plan.memory.arena_lower_bound_bytes;
   inspection.arena_no_reuse_bytes = plan.memory.arena_no_reuse_bytes;
   inspection.constant_bytes = plan.memory.buffer_bytes[kConstantBuffer];
+  inspection.constant_bytes += plan.image_bytes();
   inspection.source = plan.program.source;
   return inspection;
 }
@@ -66,22 +69,36 @@ kernels::Address Plan::address_of(const kernels::Operand& operand) const {
   return {start.buffer, start.offset + operand.byte_offset};
 }
 
+size_t Plan::image_bytes() const {
+  size_t bytes = 0;
+  for (const ir::Storage& storage : layout.storages)
+    bytes += storage.image && storage.is_constant() ? storage.byte_size() : 0;
+  return bytes;
+}
+
 kernels::Target make_target(const DeviceInfo& device, const CompileOptions& options) {
   kernels::Target target{device, options.kernels.value_or(device.kernel_class), options.precision};
   if (target.kernel_class == KernelClass::matrix) fail<UnsupportedError>("there are no kernels for matrix units");
+  tuning::use_results(target, options.tuning);
   return target;
 }
 
-Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion) {
+Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion,
+               const std::optional<SeparatePorts>& ports) {
   ir::verify(graph);
   Plan plan;
   plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph), fusion);
-  plan.layout = ir::assign_layouts(plan.graph, ir::fuse(plan.graph, fusion),
-                                   {.fold_movement = fusion, .half_temporaries = target.precision == Precision::f16});
+  plan.graph = ir::split_long_reductions(plan.graph, int64_t{target.device.compute_units} * (target.is_cpu() ? 1 : 4));
+  ir::LayoutOptions layout{.fold_movement = fusion, .half_temporaries = target.precision == Precision::f16};
+  if (ports) {
+    for (const auto& [port, given] : ports->inputs) layout.inputs[plan.graph.inputs().at(port)] = given;
+    layout.outputs = ports->outputs;
+  }
+  plan.layout = ir::assign_layouts(plan.graph, ir::fuse(plan.graph, fusion), layout);
   plan.steps = kernels::lower(plan.graph, plan.layout, target);
   plan.launches = schedule(target, plan.layout, plan.steps);
   plan.first_run_step = std::ranges::count_if(plan.steps, &kernels::Step::is_constant);
-  plan.memory = plan_memory(plan.graph, plan.layout, plan.steps);
+  plan.memory = plan_memory(plan.graph, plan.layout, plan.steps, ports.has_value());
 
   std::vector<kernels::Call> calls;
   for (const kernels::Step& step : plan.steps) {

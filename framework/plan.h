@@ -23,12 +23,21 @@ struct Plan {
 
   kernels::Address address_of(const kernels::Operand& operand) const;
   kernels::Address address_of(ir::StorageId storage) const { return memory.addresses[storage].value(); }
+  /// The constants that lie in images, and so in none of the buffers.
+  size_t image_bytes() const;
   /// A launch of one step alone.
   Launch launch_of(size_t step) const { return {step, step + 1, steps[step].kernel.tiles}; }
 };
 
 kernels::Target make_target(const DeviceInfo& device, const CompileOptions& options);
 
-Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion);
+/// A buffer of its own for each input and output, and how it holds its tensor. A port without a layout is dense.
+struct SeparatePorts {
+  std::map<size_t, ir::PortLayout> inputs{};
+  std::map<size_t, ir::PortLayout> outputs{};
+};
+
+Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion,
+               const std::optional<SeparatePorts>& ports = {});
 
 }  // namespace fusecl

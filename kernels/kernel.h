@@ -31,6 +31,8 @@ struct Kernel {
   int group_size = 1;
   size_t scratch_bytes = 0;
   double flops = 0;
+  /// The storage that `run_tile` takes last, as `image`, if any. Only a kernel with an entry point of its own can.
+  ir::StorageId image = -1;
 };
 
 /// A variable of the kernel, and the number of values that it runs through.
@@ -74,6 +76,8 @@ class KernelBuilder {
   std::string read_as(DataType type, const ir::Access& access, const Coordinates& at, int width);
   /// A statement that stores the vector `value`, except for its lanes past the last coordinate's extent.
   std::string write(const ir::Access& access, const Coordinates& at, int width, std::string_view value);
+
+  void take_image(ir::StorageId storage) { kernel_.image = storage; }
 
   struct Launch {
     int64_t tiles = 1;

@@ -32,6 +32,10 @@ class Lowering {
   ir::Access add_packing(const ir::Access& source, const ir::View& target, int64_t size, DataType type, int shift = 0);
   /// Adds a step that sums the 8-bit `source` over its last two axes, and returns the dense result.
   ir::Access add_sums(const ir::Access& source);
+  /// Has products read the packed `access` through `image`, if there is one.
+  void set_image(const ir::Access& access, const std::optional<ir::ImageShape>& image) {
+    layout_.storages[access.storage].image = image;
+  }
   /// The type in which to pack `weights` for a product of floats.
   DataType weight_type(const ir::Access& weights) const;
 

@@ -37,9 +37,11 @@ std::string entry_point(const Kernel& kernel, size_t body, const std::string& na
                                                 ceil_div(static_cast<int64_t>(kernel.scratch_bytes), 16));
   return fmt::format(
       "__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\n"
-      "void {}({}) {{\n  {}\n  {}\n  run_tile_{}(operands, get_group_id(0), scratch);\n}}\n\n",
-      kernel.group_size, name, buffer_parameters(kernel.operands.size()), scratch,
-      declare_operands(kernel, body, [](size_t index) { return fmt::format("buffer{0} + offset{0}", index); }), body);
+      "void {}({}{}) {{\n  {}\n  {}\n  run_tile_{}(operands, get_group_id(0), scratch{});\n}}\n\n",
+      kernel.group_size, name, buffer_parameters(kernel.operands.size()),
+      kernel.image < 0 ? "" : ", __read_only image2d_t image", scratch,
+      declare_operands(kernel, body, [](size_t index) { return fmt::format("buffer{0} + offset{0}", index); }), body,
+      kernel.image < 0 ? "" : ", image");
 }
 
 /// What the dispatcher calls. It is not inlined, so that identical layers share their code.

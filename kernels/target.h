@@ -16,6 +16,8 @@ struct Target {
   Precision precision = Precision::f32;
   /// Replaces the cost model's choice wherever it gives a configuration.
   std::function<std::optional<GemmConfig>(const GemmProblem&)> tuned_gemm{};
+  /// Products of f16 operands multiply and add in half arithmetic.
+  bool sums_in_half = false;
 
   bool is_cpu() const { return kernel_class == KernelClass::cpu; }
   /// The lanes of the widest vector worth using.

@@ -1,6 +1,7 @@
 #include "utils/file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,7 +24,8 @@ std::error_code last_error() {
 /// An open file, or a negative number with the cause in `errno`.
 class Descriptor {
  public:
-  Descriptor(const fs::path& path, int flags) : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  Descriptor(const fs::path& path, int flags, Readers readers = Readers::as_umask_allows)
+      : number_(open(path.c_str(), flags | O_CLOEXEC, readers == Readers::owner ? 0600 : 0666)) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() {
@@ -36,8 +38,8 @@ class Descriptor {
   int number_;
 };
 
-std::error_code write_all(const fs::path& path, int flags, std::span<const std::byte> bytes) {
-  const Descriptor file(path, O_WRONLY | flags);
+std::error_code write_all(const fs::path& path, int flags, std::span<const std::byte> bytes, Readers readers) {
+  const Descriptor file(path, O_WRONLY | flags, readers);
   if (file.number() < 0) return last_error();
   while (!bytes.empty()) {
     const ssize_t written = write(file.number(), bytes.data(), bytes.size());
@@ -47,13 +49,13 @@ std::error_code write_all(const fs::path& path, int flags, std::span<const std::
   return {};
 }
 
-std::error_code write_then_rename(const fs::path& path, std::span<const std::byte> bytes) {
+std::error_code write_then_rename(const fs::path& path, std::span<const std::byte> bytes, Readers readers) {
   std::error_code error;
   const fs::path target = fs::weakly_canonical(path, error);  // a link stays a link
   if (error) return error;
   std::random_device random;
   const fs::path draft = target.parent_path() / fmt::format(".fusecl-{:08x}{:08x}", random(), random());
-  error = write_all(draft, O_CREAT | O_EXCL, bytes);
+  error = write_all(draft, O_CREAT | O_EXCL, bytes, readers);
   if (!error) fs::rename(draft, target, error);
   if (error) unlink(draft.c_str());
   return error;
@@ -77,21 +79,30 @@ MappedFile map_file(const fs::path& path) {
           std::shared_ptr<void>(address, [size](void* mapping) { munmap(mapping, size); })};
 }
 
-void write_file(const fs::path& path, std::span<const std::byte> bytes) {
+void write_file(const fs::path& path, std::span<const std::byte> bytes, Readers readers) {
   // A pipe or a device such as /dev/stdout must be written to, not replaced.
   std::error_code error;
-  error = fs::is_other(path, error) ? write_all(path, 0, bytes) : write_then_rename(path, bytes);
+  error = fs::is_other(path, error) ? write_all(path, 0, bytes, readers) : write_then_rename(path, bytes, readers);
   if (error) fail("cannot write {}: {}", path.string(), error.message());
 }
 
-void write_file(const fs::path& path, std::string_view text) {
-  write_file(path, std::as_bytes(std::span(text)));
+void write_file(const fs::path& path, std::string_view text, Readers readers) {
+  write_file(path, std::as_bytes(std::span(text)), readers);
 }
 
-void create_folder(const fs::path& path) {
+void create_folder(const fs::path& path, Readers readers) {
   std::error_code error;
-  fs::create_directories(path, error);
+  if (fs::create_directories(path, error) && readers == Readers::owner)
+    fs::permissions(path, fs::perms::owner_all, error);
   if (error) fail("cannot create the folder {}: {}", path.string(), error.message());
+}
+
+std::shared_ptr<void> lock_folder(const fs::path& path) {
+  const auto folder = std::make_shared<Descriptor>(path, O_RDONLY | O_DIRECTORY);
+  while (folder->number() < 0 || flock(folder->number(), LOCK_EX) != 0) {
+    if (folder->number() < 0 || errno != EINTR) fail("cannot write into {}: {}", path.string(), last_error().message());
+  }
+  return folder;
 }
 
 }  // namespace fusecl

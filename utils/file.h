@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -20,12 +21,20 @@ struct MappedFile {
 /// Throws `InvalidError`, naming the file and the cause, if it is missing, unreadable, empty or not a regular file.
 MappedFile map_file(const std::filesystem::path& path);
 
+/// Who may open a new file or folder.
+enum class Readers : uint8_t { as_umask_allows, owner };
+
 /// Creates or replaces a file in an existing folder. Readers see the old file or the whole new one, even with
 /// several writers. Throws `InvalidError`, naming the file and the cause.
-void write_file(const std::filesystem::path& path, std::span<const std::byte> bytes);
-void write_file(const std::filesystem::path& path, std::string_view text);
+void write_file(const std::filesystem::path& path, std::span<const std::byte> bytes,
+                Readers readers = Readers::as_umask_allows);
+void write_file(const std::filesystem::path& path, std::string_view text, Readers readers = Readers::as_umask_allows);
 
 /// Creates a folder and its parents, unless it exists. Throws `InvalidError`, naming the folder and the cause.
-void create_folder(const std::filesystem::path& path);
+void create_folder(const std::filesystem::path& path, Readers readers = Readers::as_umask_allows);
+
+/// Waits until no other thread or process holds the lock on a folder, and holds it while the result lives. Throws
+/// `InvalidError`, naming the folder and the cause.
+std::shared_ptr<void> lock_folder(const std::filesystem::path& path);
 
 }  // namespace fusecl

@@ -3,11 +3,15 @@
 namespace fusecl::cli {
 
 void TargetFlags::declare(Flags& flags) {
-  flags.add_text({"--device", "gpu|cpu|INDEX|NAME", "The device (default: FUSECL_DEVICE, else the strongest GPU)"},
-                 device_);
+  declare_for_operator(flags);
   flags.add_choice("--precision", "The arithmetic of float layers (default: f32)", precision_,
                    {{"f32", Precision::f32}, {"tf32", Precision::tf32}, {"f16", Precision::f16}});
   flags.add_switch("--no-fusion", "Run each node as a kernel of its own", no_fusion_);
+}
+
+void TargetFlags::declare_for_operator(Flags& flags) {
+  flags.add_text({"--device", "gpu|cpu|INDEX|NAME", "The device (default: FUSECL_DEVICE, else the strongest GPU)"},
+                 device_);
   flags.add_choice("--kernels", "Force one device class's kernels", kernels_,
                    {{"cpu", KernelClass::cpu},
                     {"mobile", KernelClass::mobile},

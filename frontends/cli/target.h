@@ -10,6 +10,8 @@ namespace fusecl::cli {
 class TargetFlags {
  public:
   void declare(Flags& flags);
+  /// Only those that do not concern a graph.
+  void declare_for_operator(Flags& flags);
 
   Device device() const;
   CompileOptions options() const;

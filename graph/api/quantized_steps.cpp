@@ -6,13 +6,6 @@
 #include "graph/api/append.h"
 
 namespace fusecl::quantized {
-namespace {
-
-/// multiplier * 2^(shift - 31), with the multiplier in [2^30, 2^31) or 0.
-struct FixedPoint {
-  int32_t multiplier = 0;
-  int32_t shift = 0;
-};
 
 FixedPoint to_fixed_point(double factor) {
   if (!std::isfinite(factor)) fail("the output's scale must be above 0, and near enough to the operands'");
@@ -26,6 +19,8 @@ FixedPoint to_fixed_point(double factor) {
   if (shift > 30) return {INT32_MAX, 30};
   return {static_cast<int32_t>(multiplier), shift};
 }
+
+namespace {
 
 int32_t lowest_stored(DataType type) {
   return type == DataType::i8 ? INT8_MIN : 0;
@@ -61,10 +56,15 @@ Value centered(const Value& x) {
 }
 
 Value rescale(const Value& x, const std::vector<double>& factors, const Shape& shape) {
+  std::vector<FixedPoint> fixed(factors.size());
+  std::ranges::transform(factors, fixed.begin(), to_fixed_point);
+  return rescale_fixed(x, fixed, shape);
+}
+
+Value rescale_fixed(const Value& x, const std::vector<FixedPoint>& factors, const Shape& shape) {
   std::vector<int32_t> multipliers;
   std::vector<int32_t> shifts;
-  for (const double factor : factors) {
-    const FixedPoint fixed = to_fixed_point(factor);
+  for (const FixedPoint& fixed : factors) {
     multipliers.push_back(fixed.multiplier);
     shifts.push_back(fixed.shift);
   }

@@ -18,6 +18,7 @@ Value centered(const Value& x);
 /// The i32 `x` times real `factors`, each as a Q31 multiplier and a shift. Several factors are laid out in `shape`.
 Value rescale(const Value& x, const std::vector<double>& factors, const Shape& shape);
 Value rescale(const Value& x, double factor);
+Value rescale_fixed(const Value& x, const std::vector<FixedPoint>& factors, const Shape& shape);
 
 /// Clamps and narrows the i32 or float `stored`, which has the output's scale and zero point already.
 Value narrow(const Value& stored, const Output& output);

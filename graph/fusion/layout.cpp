@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "utils/fail.h"
+
 namespace fusecl::ir {
 namespace {
 
@@ -80,13 +82,15 @@ class LayoutPass {
   bool resolve_aliases() {
     bool settled = true;
     const auto make_root = [&](NodeId id) {
+      if (options_.inputs.contains(id)) fail<UnsupportedError>("'{}' cannot be read in its layout", graph_[id].name);
       is_root_[id] = true;
       aliases_[id] = {id, View::dense(graph_[id].type.shape)};
       settled = false;
     };
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      aliases_[id] = {id, View::dense(node.type.shape)};
+      const auto port = options_.inputs.find(id);
+      aliases_[id] = {id, port == options_.inputs.end() ? View::dense(node.type.shape) : port->second.view};
       for (size_t index = 0; index < node.operands.size(); ++index) {
         const View& view = aliases_[node.operands[index]].view;
         const bool needs_view = is_view(node) && group_of_[id] == nullptr;
@@ -112,14 +116,28 @@ class LayoutPass {
     return {layout_.add(std::move(storage)), View::dense(graph_[id].type.shape)};
   }
 
+  /// `storage` is what the port `id` would have if it were dense.
+  template <class Key>
+  Access port_access(NodeId id, const Storage& storage, const std::map<Key, PortLayout>& layouts, Key key) {
+    const auto given = layouts.find(key);
+    if (given == layouts.end()) return dense_access(id, storage);
+    Storage own = given->second.storage;
+    own.kind = storage.kind;
+    own.port = storage.port;
+    return {layout_.add(std::move(own)), given->second.view};
+  }
+
   /// Inputs and constants have their places, and each output's root goes straight into the output where it can.
   void place_ports() {
     size_t input_count = 0;
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
       const TensorType& type = node.type;
-      if (node.is<Input>())
-        homes_[id] = dense_access(id, {Storage::Kind::input, type.data_type, type.size(), input_count++});
+      if (node.is<Input>()) {
+        // Its view, with the offset, is its alias already.
+        const Storage storage{Storage::Kind::input, type.data_type, type.size(), input_count++};
+        homes_[id] = {port_access(id, storage, options_.inputs, id).storage};
+      }
       if (const auto* constant = node.as<Constant>()) {
         homes_[id] = dense_access(id, {Storage::Kind::constant, type.data_type, type.size(), 0, constant->tensor});
       }
@@ -130,9 +148,9 @@ class LayoutPass {
       const Storage storage{Storage::Kind::output, type.data_type, type.size(), port};
       const NodeId root = aliases_[id].root;
       if (homes_[root].storage >= 0) {
-        output_copies_.push_back({id, dense_access(id, storage)});
+        output_copies_.push_back({id, port_access(id, storage, options_.outputs, port)});
       } else {
-        homes_[root] = dense_access(root, storage);
+        homes_[root] = port_access(root, storage, options_.outputs, port);
       }
     }
   }

@@ -9,6 +9,15 @@
 
 namespace fusecl::ir {
 
+/// Dense rows of texels, each of four elements.
+struct ImageShape {
+  DataType data_type = DataType::f32;
+  int64_t width = 1;
+  int64_t height = 1;
+
+  int64_t row_elements() const { return 4 * width; }
+};
+
 /// A block of device memory. Where it lies is for the memory manager to decide.
 struct Storage {
   enum class Kind : uint8_t {
@@ -23,6 +32,10 @@ struct Storage {
   int64_t size = 0;
   size_t port = 0;
   Tensor tensor{};
+  /// If so it is laid out in blocks for a product, and holds zeros where the modes of its view outreach their axis.
+  bool is_blocked = false;
+  /// Set if products read it through an image.
+  std::optional<ImageShape> image{};
 
   size_t byte_size() const { return static_cast<size_t>(size) * size_of(data_type); }
   bool is_constant() const { return kind == Kind::constant || kind == Kind::packed; }
@@ -52,11 +65,21 @@ struct Layout {
   StorageId add(Storage storage);
 };
 
+/// How the caller's own buffer holds an input or an output.
+struct PortLayout {
+  /// It may hold the graph's f32 as f16.
+  Storage storage{};
+  View view{};
+};
+
 struct LayoutOptions {
   /// Without it, every node that moves data is a copy, except for reshapes.
   bool fold_movement = true;
   /// Store the f32 tensors between kernels as f16.
   bool half_temporaries = false;
+  /// The inputs and outputs that are not simply dense. No node may read such an output.
+  std::map<NodeId, PortLayout> inputs{};
+  std::map<size_t, PortLayout> outputs{};
 };
 
 Layout assign_layouts(const Graph& graph, const std::vector<Group>& groups, const LayoutOptions& options);

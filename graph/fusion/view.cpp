@@ -11,6 +11,12 @@ Axis strided_axis(int64_t extent, int64_t stride) {
   return {extent, {{extent, stride}}};
 }
 
+int64_t places_of(const Axis& axis) {
+  int64_t places = 1;
+  for (const Mode& mode : axis.modes) places *= mode.size;
+  return places;
+}
+
 /// Splits regular axes into one axis for each mode, and merges those that continue each other.
 Axes coalesce(const Axes& axes) {
   Axes result;
@@ -35,9 +41,7 @@ Axes coalesce(const Axes& axes) {
 }  // namespace
 
 bool Axis::regular() const {
-  int64_t places = 1;
-  for (const Mode& mode : modes) places *= mode.size;
-  return !padded() && places == extent;
+  return !padded() && places_of(*this) == extent;
 }
 
 int64_t Axis::offset_of(int64_t index) const {
@@ -95,6 +99,12 @@ View View::broadcast(const Shape& shape) const {
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (result.axes[axis].extent != shape[axis]) result.axes[axis] = strided_axis(shape[axis], 0);
   }
+  return result;
+}
+
+View View::with_whole_blocks() const {
+  View result = *this;
+  for (Axis& axis : result.axes) axis.end = axis.extent = places_of(axis);
   return result;
 }
 

@@ -54,6 +54,8 @@ struct View {
 
   View transposed(const std::vector<int>& order) const;
   View broadcast(const Shape& shape) const;
+  /// Each axis, none of which is padded, grown to all the places of its modes.
+  View with_whole_blocks() const;
   // Addressing cannot express these three for every view.
   std::optional<View> reshaped(const Shape& shape) const;
   std::optional<View> sliced(const Slice& slice) const;

@@ -52,6 +52,11 @@ struct DeviceInfo {
   IntegerDot integer_dot = IntegerDot::portable;
   bool has_images = false;
   bool has_image_from_buffer = false;
+  /// In texels, of four elements each.
+  int64_t max_image_width = 0;
+  int64_t max_image_height = 0;
+  /// An image can be a view of a buffer whose rows are a multiple of this many texels apart.
+  int64_t image_row_alignment = 1;
 };
 
 /// An OpenCL device with its context. Copies share both. It may be used from several threads.

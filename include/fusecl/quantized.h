@@ -21,6 +21,16 @@ struct Output {
   double highest = std::numeric_limits<double>::infinity();
 };
 
+/// The number multiplier * 2^(shift - 31).
+struct FixedPoint {
+  int32_t multiplier = 0;
+  int32_t shift = 0;
+};
+
+/// `factor` with a multiplier in [2^30, 2^31) or 0, and a shift in [-31, 30]. Throws `InvalidError` unless it is
+/// finite.
+FixedPoint to_fixed_point(double factor);
+
 // Conversions ---------------------------------------------------------------------------------------------------------
 
 /// Stores floats, with ties to even, or gives a quantized tensor another scale, zero point or sign.

@@ -12,6 +12,7 @@
 // On a mobile GPU the block is one tile and the chunk one piece, and everything is in registers.
 //
 // BLOCK_M, BLOCK_N, CHUNK_PIECES
+// IMAGE_PARAMETER, IMAGE_ARGUMENT   empty, or what passes the right operand's image on: no struct can hold one
 // STAGES_LHS   whether a tile's rows are first copied side by side, as words; else the left operand is a matrix of
 //              floats that lhs_address(o, batch, m, k) and LHS_ROW_STRIDE describe
 
@@ -49,7 +50,7 @@ INLINE void stage_rows(Operands o, Index batch, Index m, Index first_piece, Word
 #endif
 
 INLINE void multiply_tile(Operands o, Tile* tile, LHS_SPACE const Word* lhs, Index batch, Index first_word, Index depth,
-                          Index column) {
+                          Index column IMAGE_PARAMETER) {
   DEPTH_UNROLL for (Index word = 0; word < depth; ++word) {
     Sum rhs[VECTORS];
     UNROLL for (int j = 0; j < VECTORS; ++j) rhs[j] = read_rhs(o, batch, first_word + word, column + j * WIDTH);
@@ -57,7 +58,7 @@ INLINE void multiply_tile(Operands o, Tile* tile, LHS_SPACE const Word* lhs, Ind
   }
 }
 
-INLINE void run_tile(Operands o, int tile_index, __local uint4* scratch) {
+INLINE void run_tile(Operands o, int tile_index, __local uint4* scratch IMAGE_PARAMETER) {
   const Index block = (Index)tile_index * GROUP_SIZE + LOCAL_ID;
   const Index block_n = MOD(block, BLOCKS_N) * BLOCK_N;
   const Index block_m = MOD(DIV(block, BLOCKS_N), BLOCKS_M) * BLOCK_M;
@@ -86,7 +87,7 @@ INLINE void run_tile(Operands o, int tile_index, __local uint4* scratch) {
         const Index column = min(block_n + across * TILE_N, (Index)((N - 1) / TILE_N * TILE_N));
         Tile tile;
         clear_tile(&tile);
-        multiply_tile(o, &tile, lhs, batch, first_word, depth, column);
+        multiply_tile(o, &tile, lhs, batch, first_word, depth, column IMAGE_ARGUMENT);
         // Adding up chunk by chunk also keeps the rounding error of a long sum small.
         if (chunk > 0) FOR_EACH_SUM(i, j) tile.sums[i][j] += unfinished[down][across].sums[i][j];
         if (chunk < CHUNKS - 1) {

@@ -7,6 +7,7 @@
 // PIECE, PIECE_WORDS, PACK         the elements and the words in a piece; the elements in a word
 // Word, Words, Sum                 one word; a piece as words; a vector of WIDTH words or sums
 // read_rhs(o, batch, word, column) a Sum of words from the right operand, padded with its zero point
+// WideSum                          a Sum as the epilogue takes it, which differs where sums are halves
 // MULTIPLY_ADD(sum, word, words)
 // ROWS_OVERHANG, ROWS_OVERLAP      whether the last tile reaches past the last row, or is moved up to end there
 // HAS_EDGE_COLUMNS                 whether some vectors lie wholly past the last column
@@ -41,7 +42,7 @@ INLINE Index depth_of(Index piece) {
 INLINE Words load_lhs_words(Operands o, LhsRow row, Index piece, bool inside) {
   const Piece elements = load_lhs(o, row, DIV(piece, PIECES_PER_RUN), MOD(piece, PIECES_PER_RUN) * PIECE, inside);
 #if PACK == 1
-  return elements;
+  return CONVERT_VECTOR(Words, elements);
 #else
   return AS(Words, CONVERT_VECTOR(JOIN(uchar, PIECE), elements)) ^ (int)LHS_SIGN_BITS;
 #endif
@@ -84,7 +85,8 @@ INLINE void finish_rows(Operands o, const Tile* tile, int first, Index batch, In
     sum -= LHS_ZERO * (read_column_sums(o, batch, column + j * column_step) - COLUMN_SUM_OF_ZEROS);
 #endif
     // An old row may have been overwritten in place by now, so a new one is read in its stead.
-    results[i][j] = epilogue(o, RESULT_ROW(IS_NEW(i) ? m + i : valid_m), column + j * column_step, sum);
+    results[i][j] = epilogue(o, RESULT_ROW(IS_NEW(i) ? m + i : valid_m), column + j * column_step,
+                             CONVERT_VECTOR(WideSum, sum));
   }
   FOR_EACH_PAIR(i, FINISH_ROWS, j, VECTORS) {
     if (EXISTS(i, j) && IS_NEW(i)) store_result(o, RESULT_ROW(m + i), column + j * column_step, results[i][j]);

@@ -4,6 +4,10 @@
 // that its first comment lists. kernels/source.cpp defines those, pastes the file, and gives the functions and types
 // that it declares a suffix, so that one program can hold many instances.
 
+#ifdef cl_khr_fp16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline))
 // The loop's bounds must be constants in its own function: compilers may unroll before they inline.

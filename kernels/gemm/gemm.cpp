@@ -79,10 +79,12 @@ class GemmGenerator {
                      {"ROWS_OVERLAP", has_edge_rows && config_.loop == GemmLoop::registers},
                      {"FINISH_ROWS", finish_rows()},
                      {"HAS_EDGE_COLUMNS", round_up(problem_.n, config_.width) % panel_width(config_) != 0}});
-    builder_.define("Word", vector_name(sum_type));
-    builder_.define("Words", vector_name(sum_type, config_.piece_words));
+    const DataType word_type = target_.sums_in_half ? DataType::f16 : register_type(sum_type);
+    builder_.define("Word", stored_name(word_type));
+    builder_.define("Words", stored_name(word_type, config_.piece_words));
     builder_.define("Piece", vector_name(sum_type, piece_));
-    builder_.define("Sum", vector_name(sum_type, config_.width));
+    builder_.define("Sum", stored_name(word_type, config_.width));
+    builder_.define("WideSum", vector_name(sum_type, config_.width));
     builder_.define("MULTIPLY_ADD(sum, word, words)",
                     problem_.is_integer
                         ? builder_.library().arithmetic("add_dot", sum_type, config_.width) + "(sum, word, words)"

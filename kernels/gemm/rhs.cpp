@@ -1,11 +1,24 @@
 #include "kernels/gemm/rhs.h"
 
+#include "kernels/addressing.h"
 #include "kernels/generators.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 
 namespace fusecl::kernels {
 namespace {
+
+/// The two views that give an element's place in its row of an image, and that row. No mode may run through both.
+std::pair<ir::View, ir::View> image_coordinates(const ir::View& view, int64_t row_elements) {
+  std::pair result{view, view};
+  for (size_t axis = 0; axis < view.axes.size(); ++axis) {
+    for (size_t mode = 0; mode < view.axes[axis].modes.size(); ++mode) {
+      result.first.axes[axis].modes[mode].stride %= row_elements;
+      result.second.axes[axis].modes[mode].stride /= row_elements;
+    }
+  }
+  return result;
+}
 
 class RhsLoader {
  public:
@@ -24,24 +37,61 @@ class RhsLoader {
       rhs = pack_rhs();
     } else {
       rhs.view.axes.erase(rhs.view.axes.end() - 3);
+      if (lowering_.storage(rhs).is_blocked) rhs.view = rhs.view.with_whole_blocks();
     }
     int64_t words = problem_.runs * run_pitch_ / problem_.elements_in_word();
     if (config_.loop == GemmLoop::local) words = round_up(words, config_.chunk_pieces * config_.piece_words);
-    const int64_t columns = round_up(problem_.n, panel_width(config_));
+    words = std::max(words, rhs.view.axes[rhs.view.axes.size() - 2].extent);
+    const int64_t columns = std::max(round_up(problem_.n, panel_width(config_)), rhs.view.axes.back().extent);
     const double fill = problem_.is_integer ? 0 : product_.zero_points.rhs;
     rhs.view = padded(padded(rhs.view, 0, columns, fill), 1, words, fill)
                    .broadcast(with_last(product_.batch_shape, {words, columns}));
     const Coordinates at{{"batch", problem_.batches}, {"word", words}, {"column", columns}};
-    builder_.add_function(
-        "Sum", "read_rhs", at,
+    const std::optional<ir::ImageShape>& image = lowering_.storage(rhs).image;
+    builder_.define("IMAGE_PARAMETER", image ? ", __read_only image2d_t image" : "");
+    builder_.define("IMAGE_ARGUMENT", image ? ", image" : "");
+    if (image) {
+      add_image_reader(rhs, at, *image);
+      return;
+    }
+    const std::string value =
         problem_.is_integer ? builder_.read_as(DataType::i32, rhs, at, config_.width)
-                            : read_weights(builder_, rhs, at, config_.width, DataType::f32, product_.zero_points.rhs));
+                            : read_weights(builder_, rhs, at, config_.width, DataType::f32, product_.zero_points.rhs);
+    builder_.add_function("Sum", "read_rhs", at, "CONVERT_VECTOR(Sum, " + value + ")");
   }
 
  private:
+  void add_image_reader(const ir::Access& rhs, const Coordinates& at, const ir::ImageShape& image) {
+    const auto [across, down] = image_coordinates(rhs.view, image.row_elements());
+    const Addressing element = address_vector(across, at, 1);
+    builder_.take_image(rhs.storage);
+    builder_.add_function("int", "rhs_x", at, element.offset);
+    builder_.add_function("int", "rhs_y", at, address_vector(down, at, 1).offset);
+    builder_.add_function("bool", "rhs_exists", at, element.condition.empty() ? "true" : element.condition);
+    builder_.define("TEXEL_HOLDS_COLUMNS", static_cast<int>(rhs.view.axes.back().modes.back().stride == 1));
+    builder_.define("READ_TEXEL", problem_.is_integer    ? "read_imagei"
+                                  : target_.sums_in_half ? "read_imageh"
+                                                         : "read_imagef");
+    builder_.include("rhs_image.cl");
+  }
+
+  /// The image for constants packed as `panels` panels of `words` words, where a mobile GPU can use one: its texture
+  /// cache then serves the weights, beside the ordinary one for the left operand.
+  std::optional<ir::ImageShape> weight_image(DataType type, int64_t panels, int64_t words) const {
+    const ir::ImageShape image{problem_.is_integer ? DataType::i32 : type, words / 4, panels};
+    const DeviceInfo& device = target_.device;
+    const bool is_wanted = target_.kernel_class == KernelClass::mobile && config_.loop == GemmLoop::registers &&
+                           config_.width == 4 && lowering_.storage(product_.rhs).is_constant() &&
+                           !is_8_bit_integer(image.data_type);
+    const bool fits =
+        device.has_images && image.width <= device.max_image_width && image.height <= device.max_image_height;
+    return is_wanted && fits ? std::optional(image) : std::nullopt;
+  }
+
   /// Constants are always packed. Anything else is packed in each run, where enough rows share the cost.
   bool should_pack() const {
     if (lowering_.storage(product_.rhs).is_constant() || problem_.is_integer || problem_.runs > 1) return true;
+    if (lowering_.storage(product_.rhs).is_blocked) return false;
     const ir::View& view = product_.rhs.view;
     const std::vector<ir::Mode>& columns = view.axes.back().modes;
     const bool is_row_major = columns.empty() || columns.back().stride == 1;
@@ -81,6 +131,7 @@ class RhsLoader {
     const DataType type = problem_.is_integer ? DataType::i8 : lowering_.weight_type(source);
     const ir::Access packed =
         lowering_.add_packing(source, elements, element_count(own_batch) * size * pack, type, product_.rhs_shift);
+    lowering_.set_image(packed, weight_image(type, element_count(own_batch) * panels, words * panel));
     return {packed.storage,
             behind_batch(size, {{words, {{words, panel}}}, {panels * panel, {{panels, words * panel}, {panel, 1}}}})};
   }

@@ -5,42 +5,18 @@
 #include "frontends/cli/kernel_summary.h"
 #include "frontends/cli/stopwatch.h"
 #include "frontends/cli/target.h"
+#include "frontends/cli/timing.h"
 #include "frontends/cli/workload.h"
 #include "utils/file.h"
-#include "utils/math.h"
 #include "utils/text.h"
 
 namespace fusecl::cli {
 namespace {
 
-/// Repeat at least `runs` times, and for at least `ms`.
-struct Duration {
-  int64_t runs = 1;
-  double ms = 0;
-};
-
 // Warming up takes long enough for a GPU to raise its clocks.
 constexpr Duration kWarmUp{.runs = 2, .ms = 200};
 constexpr Duration kDefaultTiming{.runs = 10, .ms = 500};
 constexpr Duration kProfiling{.runs = 5, .ms = 100};
-
-/// The time of each call, in milliseconds.
-std::vector<double> repeat(Duration duration, const std::function<void()>& action) {
-  std::vector<double> times;
-  for (const Stopwatch whole; std::ssize(times) < duration.runs || whole.elapsed_ms() < duration.ms;) {
-    const Stopwatch one;
-    action();
-    times.push_back(one.elapsed_ms());
-  }
-  return times;
-}
-
-/// By nearest rank, so it is always a time that was measured.
-double percentile(std::vector<double> times, int percent) {
-  const auto rank = times.begin() + ceil_div(std::ssize(times) * percent, 100) - 1;
-  std::ranges::nth_element(times, rank);
-  return *rank;
-}
 
 void add_profile(Session& session, Report& report) {
   const std::vector<KernelSummary>& kernels = session.inspection().kernels;

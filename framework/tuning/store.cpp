@@ -1,0 +1,64 @@
+#include "framework/tuning/store.h"
+
+#include <cstdlib>
+
+#include "utils/fail.h"
+#include "utils/file.h"
+
+namespace fusecl::tuning {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? fs::path() : fs::path(value);
+}
+
+/// Each version of the format has a file of its own, so that releases can share the folder.
+fs::path store_path() {
+  const fs::path name = "tuning-1.txt";
+  if (const fs::path own = from_environment("FUSECL_CACHE_DIR"); !own.empty()) return own / name;
+  if (const fs::path cache = from_environment("XDG_CACHE_HOME"); cache.is_absolute()) return cache / "fusecl" / name;
+  if (const fs::path home = from_environment("HOME"); !home.empty()) return home / ".cache" / "fusecl" / name;
+  fail("there is no cache folder for the tuning results: set FUSECL_CACHE_DIR");
+}
+
+Table read_table(const fs::path& path) {
+  const MappedFile file = map_file(path);
+  return with_context(path.string(), [&] { return Table::parse(file.text()); });
+}
+
+Table read_store() {
+  try {
+    return read_table(store_path());
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+void use_results(kernels::Target& target, const fs::path& file) {
+  const auto table = std::make_shared<const Table>(file.empty() ? read_store() : read_table(file));
+  const Table::Match match = file.empty() ? Table::Match::exact : Table::Match::closest;
+  target.tuned_gemm = [table, match, target](const kernels::GemmProblem& problem) {
+    return table->find(target, problem, match);
+  };
+}
+
+fs::path save_results(const Table& results, const fs::path& file) {
+  fs::path path = file.empty() ? store_path() : file;
+  const fs::path folder = fs::absolute(path).parent_path();
+  if (file.empty()) create_folder(folder, Readers::owner);
+  // The file itself is replaced, so it is its folder that writers take turns on.
+  const std::shared_ptr<void> lock = lock_folder(folder);
+  std::error_code ignored;
+  const bool is_new = !fs::exists(path, ignored) || fs::file_size(path, ignored) == 0;
+  Table table = is_new ? Table() : file.empty() ? read_store() : read_table(file);
+  table.merge(results);
+  write_file(path, table.text(), Readers::owner);
+  return path;
+}
+
+}  // namespace fusecl::tuning
