@@ -51,7 +51,7 @@ Quantization quantization_of(const schema::QuantizationParameters& stored) {
 
 File::File(MappedFile mapped)
     : mapped_(std::move(mapped)), model_(verified_root<schema::Model>(bytes(), schema::ModelIdentifier())) {
-  if (!model_) fail("the TFLite file is cut off or damaged");
+  if (model_ == nullptr) fail("the TFLite file is cut off or damaged");
   if (model_->version() != kSchemaVersion) {
     fail<UnsupportedError>("the file has TFLite schema version {}, not {}", model_->version(), kSchemaVersion);
   }
@@ -72,7 +72,7 @@ std::span<const uint8_t> File::custom_options(const schema::Operator& op) const 
 
 std::span<const uint8_t> File::locate(const flatbuffers::Vector<uint8_t>* inside, uint64_t offset,
                                       uint64_t size) const {
-  if (offset <= 1) return {inside ? inside->data() : nullptr, length(inside)};
+  if (offset <= 1) return {inside != nullptr ? inside->data() : nullptr, length(inside)};
   if (offset > bytes().size() || size > bytes().size() - offset) {
     fail("the file is cut off: it has {} bytes, and needs {} from byte {} on", bytes().size(), size, offset);
   }
@@ -90,7 +90,7 @@ std::optional<Tensor> File::constant(const schema::Tensor& tensor) const {
   if (tensor.external_buffer() != 0) fail<UnsupportedError>("weights in other files are not supported");
   TensorType type = type_of(tensor);
   const std::span<const uint8_t> stored = tensor.buffer() == 0 ? std::span<const uint8_t>() : buffer(tensor.buffer());
-  if (tensor.sparsity()) return densify(std::move(type), *tensor.sparsity(), stored);
+  if (tensor.sparsity() != nullptr) return densify(std::move(type), *tensor.sparsity(), stored);
   if (stored.empty()) return type.size() == 0 ? std::optional(Tensor(type)) : std::nullopt;
   if (stored.size() < type.byte_size()) fail("{} bytes cannot fill a constant {}", stored.size(), to_string(type));
 
@@ -106,7 +106,7 @@ std::optional<Tensor> File::constant(const schema::Tensor& tensor) const {
 
 TensorType type_of(const schema::Tensor& tensor) {
   TensorType type{data_type_of(tensor.type()), numbers(tensor.shape())};
-  if (is_8_bit_integer(type.data_type) && tensor.quantization()) {
+  if (is_8_bit_integer(type.data_type) && tensor.quantization() != nullptr) {
     type.quantization = quantization_of(*tensor.quantization());
   }
   return type;

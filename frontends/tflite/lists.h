@@ -15,7 +15,7 @@ namespace fusecl::tflite {
 
 template <class T>
 size_t length(const flatbuffers::Vector<T>* list) {
-  return list ? list->size() : 0;
+  return list != nullptr ? list->size() : 0;
 }
 
 /// The table at an index that came from the file. `what` names such a table in the error.
@@ -41,7 +41,7 @@ auto numbers(const flatbuffers::Vector<T>* list) {
 }
 
 inline std::string_view text(const flatbuffers::String* string) {
-  return string ? std::string_view(string->c_str(), string->size()) : std::string_view();
+  return string != nullptr ? std::string_view(string->c_str(), string->size()) : std::string_view();
 }
 
 /// The root table of the FlatBuffer at the start of `bytes`, or null if it does not pass the verifier.

@@ -19,7 +19,7 @@ const metadata::SubGraph* find_metadata(const File& file) {
   for (const schema::Metadata* item : entries(file.model().metadata())) {
     if (text(item->name()) != "TFLITE_METADATA") continue;
     const auto* model = verified_root<metadata::Model>(file.buffer(item->buffer()), metadata::ModelIdentifier());
-    if (!model) fail("the model's metadata is damaged");
+    if (model == nullptr) fail("the model's metadata is damaged");
     if (length(model->subgraphs()) > 0) return model->subgraphs()->Get(0);
   }
   return nullptr;
@@ -55,10 +55,10 @@ std::optional<std::string> unzip(const File& file, const std::string& name) {
 
 std::optional<Normalization> read_normalization(const File& file, size_t input) {
   const metadata::SubGraph* described = find_metadata(file);
-  if (!described || input >= length(described->inputs())) return std::nullopt;
+  if (described == nullptr || input >= length(described->inputs())) return std::nullopt;
   for (const metadata::ProcessUnit* unit : entries(entries(described->inputs())[input]->process_units())) {
     const metadata::NormalizationOptions* options = unit->options_as_NormalizationOptions();
-    if (!options) continue;
+    if (options == nullptr) continue;
     Normalization normalization{numbers(options->mean()), numbers(options->deviation())};
     if (normalization.mean.empty() || normalization.deviation.empty() ||
         !std::ranges::all_of(normalization.deviation, [](float value) { return std::isnormal(value); })) {
@@ -71,7 +71,7 @@ std::optional<Normalization> read_normalization(const File& file, size_t input) 
 
 std::vector<std::string> read_labels(const File& file) {
   const metadata::SubGraph* described = find_metadata(file);
-  if (!described) return {};
+  if (described == nullptr) return {};
   for (const metadata::Tensor* output : entries(described->outputs())) {
     for (const metadata::AssociatedFile* member : entries(output->associated_files())) {
       const metadata::FileKind kind = member->kind();

@@ -99,7 +99,7 @@ std::vector<int> Operation::axes(size_t index, const Value& x) const {
 }
 
 Value Operation::input_like_output(size_t index) const {
-  const Value value = input(index);
+  Value value = input(index);
   const Quantization& quantization = value.type().quantization;
   if (!is_quantized() || quantization.empty() || quantization == output_type().quantization) return value;
   return quantized::quantize(value, quantized_output());

@@ -66,7 +66,7 @@ class Operation {
   template <class Options>
   const Options& options() const {
     const Options* options = stored_.options_as<Options>();
-    return options ? *options : *static_cast<const Options*>(empty_table());
+    return options != nullptr ? *options : *static_cast<const Options*>(empty_table());
   }
   const schema::Operator& stored() const { return stored_; }
   std::span<const uint8_t> custom_options() const;

@@ -45,6 +45,7 @@ std::vector<Level> read_levels(const Shape& shape, const schema::SparsityParamet
          std::ranges::is_permutation(order, every_axis));
 
   std::vector<Level> by_axis;
+  by_axis.reserve(order.size());
   for (int axis = 0; axis < rank; ++axis) by_axis.push_back({shape[axis], element_count(shape, axis + 1, rank)});
   for (const int64_t axis : blocked_axes) {
     const int64_t block = dimensions[std::ranges::find(order, std::ssize(by_axis)) - order.begin()]->dense_size();

@@ -16,7 +16,7 @@ constexpr int64_t kMaxNodes = 2'000'000;
 
 Results composite(const Operation& op) {
   const schema::CompositeOptions* options = op.stored().more_options_as_CompositeOptions();
-  if (!options) fail("it names no decomposition");
+  if (options == nullptr) fail("it names no decomposition");
   return op.call(options->decomposition_subgraph());
 }
 
