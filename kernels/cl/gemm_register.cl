@@ -13,6 +13,8 @@
 //
 // BLOCK_M, BLOCK_N, CHUNK_PIECES
 // IMAGE_PARAMETER, IMAGE_ARGUMENT   empty, or what passes the right operand's image on: no struct can hold one
+// STRETCH      pieces that always lie in one run, and so share its address and its tests
+// PREFETCH_STEP  the bytes to prefetch for each word of depth, or 0; rhs_address(o, batch, word, column) goes with it
 // STAGES_LHS   whether a tile's rows are first copied side by side, as words; else the left operand is a matrix of
 //              floats that lhs_address(o, batch, m, k) and LHS_ROW_STRIDE describe
 
@@ -27,10 +29,14 @@
 
 /// A run's last piece may be longer than the rest of the run. The next run then overwrites the excess.
 INLINE void stage_row(Operands o, LhsRow row, Index first_piece, bool inside, Word* staged) {
-  STAGE_PIECE_UNROLL for (int i = 0; i < CHUNK_PIECES; ++i) {
+  STAGE_PIECE_UNROLL for (int i = 0; i < CHUNK_PIECES; i += STRETCH) {
     const Index piece = (CHUNKS == 1 ? 0 : first_piece) + i;
     if (PIECES % CHUNK_PIECES != 0 && piece >= PIECES) break;
-    store_words(staged + depth_of(piece) - depth_of(piece - i), load_lhs_words(o, row, piece, inside));
+    Word* target = staged + depth_of(piece) - depth_of(piece - i);
+    UNROLL for (int j = 0; j < STRETCH; ++j) {
+      const Index position = (MOD(piece, PIECES_PER_RUN) + j) * PIECE;
+      store_words(target + j * PIECE_WORDS, to_words(load_lhs(o, row, DIV(piece, PIECES_PER_RUN), position, inside)));
+    }
   }
 }
 
@@ -49,9 +55,23 @@ INLINE void stage_rows(Operands o, Index batch, Index m, Index first_piece, Word
 #define ROW_PITCH LHS_ROW_STRIDE
 #endif
 
+/// Weights come from main memory, and a block's first tile would wait for all of them. So each tile prefetches its
+/// share of the panel that takes its place in the next chunk, or in the next block.
+INLINE __global const char* share_to_prefetch(Operands o, Index batch, Index end_word, Index column, int down) {
+#if PREFETCH_STEP > 0
+  const bool is_last_chunk = end_word == depth_of(PIECES);
+  const Index next_column = !is_last_chunk ? column : column + BLOCK_N < N ? column + BLOCK_N : MOD(column, BLOCK_N);
+  return rhs_address(o, batch, is_last_chunk ? 0 : end_word, next_column) +
+         down * (CHUNK_PIECES * PIECE_WORDS * PREFETCH_STEP);
+#else
+  return 0;
+#endif
+}
+
 INLINE void multiply_tile(Operands o, Tile* tile, LHS_SPACE const Word* lhs, Index batch, Index first_word, Index depth,
-                          Index column IMAGE_PARAMETER) {
+                          Index column, __global const char* ahead IMAGE_PARAMETER) {
   DEPTH_UNROLL for (Index word = 0; word < depth; ++word) {
+    if (PREFETCH_STEP > 0) PREFETCH(ahead + word * PREFETCH_STEP);
     Sum rhs[VECTORS];
     UNROLL for (int j = 0; j < VECTORS; ++j) rhs[j] = read_rhs(o, batch, first_word + word, column + j * WIDTH);
     UNROLL for (int i = 0; i < TILE_M; ++i) multiply_row(tile, i, lhs[i * (Index)ROW_PITCH + word], rhs);
@@ -87,7 +107,8 @@ INLINE void run_tile(Operands o, int tile_index, __local uint4* scratch IMAGE_PA
         const Index column = min(block_n + across * TILE_N, (Index)((N - 1) / TILE_N * TILE_N));
         Tile tile;
         clear_tile(&tile);
-        multiply_tile(o, &tile, lhs, batch, first_word, depth, column IMAGE_ARGUMENT);
+        multiply_tile(o, &tile, lhs, batch, first_word, depth, column,
+                      share_to_prefetch(o, batch, first_word + depth, column, down) IMAGE_ARGUMENT);
         // Adding up chunk by chunk also keeps the rounding error of a long sum small.
         if (chunk > 0) FOR_EACH_SUM(i, j) tile.sums[i][j] += unfinished[down][across].sums[i][j];
         if (chunk < CHUNKS - 1) {

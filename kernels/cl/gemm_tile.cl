@@ -38,14 +38,17 @@ INLINE Index depth_of(Index piece) {
   return DIV(piece, PIECES_PER_RUN) * (RUN_PITCH / PACK) + MOD(piece, PIECES_PER_RUN) * PIECE_WORDS;
 }
 
-/// `inside` is a constant. If it is true, the caller has asked `is_inside`.
-INLINE Words load_lhs_words(Operands o, LhsRow row, Index piece, bool inside) {
-  const Piece elements = load_lhs(o, row, DIV(piece, PIECES_PER_RUN), MOD(piece, PIECES_PER_RUN) * PIECE, inside);
+INLINE Words to_words(Piece elements) {
 #if PACK == 1
   return CONVERT_VECTOR(Words, elements);
 #else
   return AS(Words, CONVERT_VECTOR(JOIN(uchar, PIECE), elements)) ^ (int)LHS_SIGN_BITS;
 #endif
+}
+
+/// `inside` is a constant. If it is true, the caller has asked `is_inside`.
+INLINE Words load_lhs_words(Operands o, LhsRow row, Index piece, bool inside) {
+  return to_words(load_lhs(o, row, DIV(piece, PIECES_PER_RUN), MOD(piece, PIECES_PER_RUN) * PIECE, inside));
 }
 
 INLINE void store_words(Word* target, Words words) {
@@ -85,8 +88,8 @@ INLINE void finish_rows(Operands o, const Tile* tile, int first, Index batch, In
     sum -= LHS_ZERO * (read_column_sums(o, batch, column + j * column_step) - COLUMN_SUM_OF_ZEROS);
 #endif
     // An old row may have been overwritten in place by now, so a new one is read in its stead.
-    results[i][j] = epilogue(o, RESULT_ROW(IS_NEW(i) ? m + i : valid_m), column + j * column_step,
-                             CONVERT_VECTOR(WideSum, sum));
+    results[i][j] =
+        epilogue(o, RESULT_ROW(IS_NEW(i) ? m + i : valid_m), column + j * column_step, CONVERT_VECTOR(WideSum, sum));
   }
   FOR_EACH_PAIR(i, FINISH_ROWS, j, VECTORS) {
     if (EXISTS(i, j) && IS_NEW(i)) store_result(o, RESULT_ROW(m + i), column + j * column_step, results[i][j]);

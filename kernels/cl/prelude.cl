@@ -35,6 +35,12 @@
 #else
 #define CONVERT_VECTOR(Type, value) JOIN(convert_, Type)(value)
 #endif
+#ifdef __clang__
+// Into the second-level cache. Unlike OpenCL's own function, this one takes any address.
+#define PREFETCH(address) __builtin_prefetch((const void*)(size_t)(address), 0, 2)
+#else
+#define PREFETCH(address)
+#endif
 #define AS(Type, value) JOIN(as_, Type)(value)
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define JOIN_TOKENS(a, b) a##b

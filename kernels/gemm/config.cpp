@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <map>
+#include <numeric>
 
 #include "kernels/target.h"
 #include "utils/math.h"
@@ -38,9 +39,13 @@ int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
 GemmConfig with_cpu_blocks(const Target& target, const GemmProblem& problem, GemmConfig config) {
   constexpr int64_t kChunkWords = 512;          // A tile's rows fill about half of a first-level cache.
   constexpr int64_t kRhsBlockWords = 64 << 10;  // 256 KB, half of a small second-level cache.
-  constexpr int64_t kBlockRows = 192;           // Enough to pay for fetching that block.
+  constexpr int64_t kBlockRows = 256;           // Enough to pay for fetching that block.
 
-  config.chunk_pieces = even_part(pieces_of(problem, config), kChunkWords / config.piece_words, 1);
+  // Chunks of whole runs, or of several pieces of one, are quicker to stage.
+  const int64_t pieces = pieces_of(problem, config);
+  const int64_t per_run = pieces / problem.runs;
+  const int64_t most_pieces = kChunkWords / config.piece_words;
+  config.chunk_pieces = even_part(pieces, most_pieces, per_run <= most_pieces ? per_run : std::gcd(per_run, 8));
   const int64_t chunk_words = config.chunk_pieces * config.piece_words;
   config.block_n = even_part(problem.n, std::min<int64_t>(kRhsBlockWords / chunk_words, 512), config.tile_n());
   config.block_m = even_part(problem.m, kBlockRows, config.tile_m);

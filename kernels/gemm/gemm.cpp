@@ -145,6 +145,8 @@ class GemmGenerator {
     const int64_t pieces = problem_.runs * ceil_div(problem_.run_length, piece_);
     builder_.define_unroll("STAGE_ROW_UNROLL", !on_cpu);
     builder_.define("STAGE_PIECE_UNROLL", !on_cpu || (pieces <= 36 && pieces == config_.chunk_pieces) ? "UNROLL" : "");
+    const int64_t in_step = std::gcd(config_.chunk_pieces, pieces / problem_.runs);
+    builder_.define("STRETCH", in_step <= 8 ? in_step : std::gcd(in_step, 8));
     builder_.define("DEPTH_UNROLL", on_cpu ? "_Pragma(\"unroll 2\")" : "UNROLL");
 
     const std::optional<std::vector<ir::Axes>> parts =

@@ -1,5 +1,7 @@
 #include "kernels/gemm/rhs.h"
 
+#include <fmt/core.h>
+
 #include "kernels/addressing.h"
 #include "kernels/generators.h"
 #include "utils/math.h"
@@ -33,7 +35,8 @@ class RhsLoader {
 
   void add() {
     ir::Access rhs = product_.rhs;
-    if (should_pack()) {
+    const bool is_packed = should_pack();
+    if (is_packed) {
       rhs = pack_rhs();
     } else {
       rhs.view.axes.erase(rhs.view.axes.end() - 3);
@@ -50,6 +53,7 @@ class RhsLoader {
     const std::optional<ir::ImageShape>& image = lowering_.storage(rhs).image;
     builder_.define("IMAGE_PARAMETER", image ? ", __read_only image2d_t image" : "");
     builder_.define("IMAGE_ARGUMENT", image ? ", image" : "");
+    add_prefetching(rhs, at, is_packed);
     if (image) {
       add_image_reader(rhs, at, *image);
       return;
@@ -61,6 +65,23 @@ class RhsLoader {
   }
 
  private:
+  void add_prefetching(const ir::Access& rhs, const Coordinates& at, bool is_packed) {
+    constexpr size_t kCachedBytes = 256 << 10;
+    constexpr int64_t kLineBytes = 64;
+    const ir::Storage& storage = lowering_.storage(rhs);
+    const int64_t word_bytes =
+        config_.tile_n() * problem_.elements_in_word() * static_cast<int64_t>(size_of(storage.data_type));
+    const int64_t step = ceil_div(word_bytes, config_.block_m / config_.tile_m);
+    // A few rows read their weights in one stream, which the processor prefetches by itself.
+    const bool pays = target_.is_cpu() && is_packed && storage.byte_size() > kCachedBytes && step <= kLineBytes;
+    builder_.define("PREFETCH_STEP", pays ? step : 0);
+    if (!pays) return;
+    const DataType word = problem_.is_integer ? DataType::i32 : storage.data_type;
+    builder_.add_function("__global const char*", "rhs_address", at,
+                          fmt::format("(__global const char*){} + {} * {}", builder_.pointer(rhs), size_of(word),
+                                      address_vector(rhs.view, at, 1).offset));
+  }
+
   void add_image_reader(const ir::Access& rhs, const Coordinates& at, const ir::ImageShape& image) {
     const auto [across, down] = image_coordinates(rhs.view, image.row_elements());
     const Addressing element = address_vector(across, at, 1);
