@@ -32,7 +32,7 @@ INLINE void stage_row(Operands o, LhsRow row, Index first_piece, bool inside, Wo
   STAGE_PIECE_UNROLL for (int i = 0; i < CHUNK_PIECES; i += STRETCH) {
     const Index piece = (CHUNKS == 1 ? 0 : first_piece) + i;
     if (PIECES % CHUNK_PIECES != 0 && piece >= PIECES) break;
-    Word* target = staged + depth_of(piece) - depth_of(piece - i);
+    Word* target = staged + (depth_of(piece) - depth_of(piece - i));
     UNROLL for (int j = 0; j < STRETCH; ++j) {
       const Index position = (MOD(piece, PIECES_PER_RUN) + j) * PIECE;
       store_words(target + j * PIECE_WORDS, to_words(load_lhs(o, row, DIV(piece, PIECES_PER_RUN), position, inside)));
