@@ -97,7 +97,9 @@ def main():
     speed_ups = []
     for model in arguments.models:
         flags = in_own_process(shape_flags, model, arguments.batch)
-        rounds = [(fusecl("bench", model, flags), in_own_process(time_peer, model, arguments.batch)) for _ in range(ROUNDS)]
+        rounds = [
+            (fusecl("bench", model, flags), in_own_process(time_peer, model, arguments.batch)) for _ in range(ROUNDS)
+        ]
         ours = min(bench["median_ms"] for bench, _ in rounds)
         peer = min(milliseconds for _, milliseconds in rounds)
         plan = fusecl("inspect", model, flags)
