@@ -147,9 +147,9 @@ std::string Library::source(IntegerDot integer_dot) const {
                        macro("Vector", vector_name(type, width)) + macro("Ints", stored_name(DataType::i32, width)) +
                        macro("NARROW(name)", "name##" + suffix_of(type, width / 2).substr(1));
     if (is_memory) {
-      // Without half arithmetic there is no vector of halves, and none is needed.
-      const DataType vector_type = type == DataType::f16 ? DataType::f32 : type;
-      text += macro("Stored", stored_name(type)) + macro("StoredVector", stored_name(vector_type, width)) +
+      // Without half arithmetic there is no vector of halves.
+      const std::string vector = type == DataType::f16 ? fmt::format("ushort{}", width) : stored_name(type, width);
+      text += macro("Stored", stored_name(type)) + macro("StoredVector", vector) +
               macro("IS_HALF", static_cast<int>(type == DataType::f16));
       text += cl_file("memory.cl");
     } else {

@@ -4,7 +4,7 @@
 // Stored, Scalar   an element in memory, and in a register: float, int or long
 // WIDTH            the lanes of a Vector
 // Vector, Ints     WIDTH Scalars, and WIDTH ints
-// StoredVector     WIDTH Stored elements
+// StoredVector     WIDTH Stored elements, or their bits if they are halves
 // IS_HALF          whether Stored is half, which needs no half arithmetic here
 // NARROW(name_)    the same function for half the width
 
@@ -46,11 +46,21 @@ typedef StoredVector __attribute__((aligned(sizeof(Stored)))) Unaligned;
 #define WRITE(target, value) JOIN(vstore, WIDTH)(value, 0, target)
 #endif
 
+// On x86, PoCL's vload_half and vstore_half fault unless the whole vector is aligned, so they get a private copy.
+#ifdef __x86_64__
+#define HALVES_NEED_ALIGNMENT IS_HALF
+#else
+#define HALVES_NEED_ALIGNMENT 0
+#endif
+
 /// The first `count` lanes come from elements `stride` apart, and the others are `fill`.
 INLINE Vector load(__global const Stored* source, Index stride, int count, Scalar fill) {
   if (count <= 0) return (Vector)(fill);
   if (count >= WIDTH && stride == 1) {
-#if IS_HALF
+#if HALVES_NEED_ALIGNMENT
+    const StoredVector bits = READ(source);
+    return JOIN(vload_half, WIDTH)(0, (const half*)&bits);
+#elif IS_HALF
     return JOIN(vload_half, WIDTH)(0, source);
 #else
     return CONVERT_VECTOR(Vector, READ(source));
@@ -64,7 +74,11 @@ INLINE Vector load(__global const Stored* source, Index stride, int count, Scala
 INLINE void store(__global Stored* target, Index stride, int count, Vector value) {
   if (count <= 0) return;
   if (count >= WIDTH && stride == 1) {
-#if IS_HALF
+#if HALVES_NEED_ALIGNMENT
+    StoredVector bits;
+    JOIN(vstore_half, WIDTH)(value, 0, (half*)&bits);
+    WRITE(target, bits);
+#elif IS_HALF
     JOIN(vstore_half, WIDTH)(value, 0, target);
 #else
     WRITE(target, CONVERT_VECTOR(StoredVector, value));
