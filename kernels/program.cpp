@@ -95,7 +95,9 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
   // A CPU folds a constant into an address only if the index is as wide as a pointer.
   std::string source =
       fmt::format("typedef {} Index;\n{}\n", target.is_cpu() ? "ptrdiff_t" : "int", cl_file("prelude.cl"));
-  source += library.source(target.device.integer_dot) + bodies;
+  // The standard dot product takes one lane at a time, which would undo a CPU's vectors.
+  const bool is_by_lane = target.is_cpu() && target.device.integer_dot == IntegerDot::khr;
+  source += library.source(is_by_lane ? IntegerDot::portable : target.device.integer_dot) + bodies;
   if (target.is_cpu()) return {source + dispatcher(calls, names, buffer_count), {}};
   return {std::move(source), std::move(names)};
 }
