@@ -21,7 +21,9 @@ Json::Members to_json(const DeviceInfo& info) {
           {"max_allocation_bytes", info.max_allocation_bytes},
           {"shares_host_memory", info.shares_host_memory},
           {"has_half_arithmetic", info.has_half_arithmetic},
-          {"has_images", info.has_images}};
+          {"has_images", info.has_images},
+          {"has_image_from_buffer", info.has_image_from_buffer},
+          {"has_integer_dot_product", info.integer_dot != IntegerDot::portable}};
 }
 
 class Devices : public Command {

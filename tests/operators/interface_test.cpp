@@ -1,0 +1,147 @@
+// What the operators refuse, and running on an application's own OpenCL objects.
+#include "framework/opencl.h"
+// The bindings come first, since they set the OpenCL version.
+#include <fusecl/opencl.h>
+#include <gmock/gmock.h>
+
+#include "framework/plan.h"
+#include "tests/support/placed_matrix.h"
+
+namespace fusecl::operators {
+namespace {
+
+using enum DataType;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+const GemmDescription kPlain{.lhs = {f32, 2, 17, 13}, .rhs = {f32, 1, 13, 21}, .dst = {f32, 2, 17, 21}};
+
+TEST(OperatorApi, ValidateSaysWhyNot) {
+  using Spoiled = GemmDescription&;
+  const auto as_8_bit = [](Spoiled gemm) { gemm.lhs.data_type = gemm.rhs.data_type = gemm.dst.data_type = u8; };
+  const Blocks left{Side::lhs, 4, 8};
+  const std::vector<std::pair<std::string, std::function<void(Spoiled)>>> faults{
+      {"lhs: rows must be from 1", [](Spoiled gemm) { gemm.lhs.rows = 0; }},
+      {"lhs: row_stride must be at least 13", [](Spoiled gemm) { gemm.lhs.row_stride = 12; }},
+      {"dst: batch_stride must be at least 357", [](Spoiled gemm) { gemm.dst.batch_stride = 21; }},
+      {"dst: 17 rows are no whole number of planes", [](Spoiled gemm) { gemm.dst.plane_rows = 5; }},
+      {"lhs: it spans more than", [](Spoiled gemm) { gemm.lhs.row_stride = kMaxElements; }},
+      {"rhs: f32[1, 12, 21] does not fit", [](Spoiled gemm) { gemm.rhs.rows = 12; }},
+      {"dst: f32[1, 17, 21] has not the product's shape", [](Spoiled gemm) { gemm.dst.batch = 1; }},
+      {"rhs: mixed types", [](Spoiled gemm) { gemm.rhs.data_type = f16; }},
+      {"bias: mixed types",
+       [](Spoiled gemm) {
+         gemm.bias = Matrix{f16, 1, 1, 21};
+       }},
+      {"bias: f32[1, 17, 1] is neither",
+       [](Spoiled gemm) {
+         gemm.bias = Matrix{f32, 1, 17, 1};
+       }},
+      {"post-op 1: f32[3, 1, 1] does not broadcast",
+       [](Spoiled gemm) {
+         gemm.post_ops = {Activation{}, Binary{.operand = {f32, 3}}};
+       }},
+      {"post-op 0: mixed types", [](Spoiled gemm) { gemm.post_ops = {Binary{.operand = {f16}}}; }},
+      {"is no range",
+       [](Spoiled gemm) {
+         gemm.activation = {Activation::Kind::lower_upper_bounded_relu, 1, 2};
+       }},
+      {"past the limit", [](Spoiled gemm) { gemm.post_ops.assign(100, Binary{}); }},
+      {"a reshaped lhs needs a reshaped rhs", [&](Spoiled gemm) { gemm.lhs.blocks = left; }},
+      {"rhs: it is reshaped as a left operand", [&](Spoiled gemm) { gemm.rhs.blocks = left; }},
+      {"K0 is 8 in lhs and 4 in rhs",
+       [&](Spoiled gemm) {
+         gemm.lhs.blocks = left;
+         gemm.rhs.blocks = Blocks{};
+       }},
+      {"rhs: N0 must be from 1", [](Spoiled gemm) { gemm.rhs.blocks = Blocks{.columns = 0}; }},
+      {"rhs_in_image: rhs must be reshaped", [](Spoiled gemm) { gemm.rhs_in_image = true; }},
+      {"K0 and N0 must be 4, 8 or 16",
+       [](Spoiled gemm) {
+         gemm.rhs_in_image = true;
+         gemm.rhs.blocks = Blocks{.columns = 3};
+       }},
+      {"accumulate_in_f16: the operands must be f16", [](Spoiled gemm) { gemm.accumulate_in_f16 = true; }},
+      {"dst: it must be i32", as_8_bit},
+      {"there are 0 factors for 21 columns",
+       [&](Spoiled gemm) {
+         as_8_bit(gemm);
+         gemm.requantization.emplace();
+       }},
+      {"the shift 31",
+       [&](Spoiled gemm) {
+         as_8_bit(gemm);
+         gemm.requantization = Requantization{{{1, 31}}};
+       }},
+  };
+  EXPECT_TRUE(Gemm::validate(test_device(), kPlain));
+  for (const auto& [reason, spoil] : faults) {
+    GemmDescription gemm = kPlain;
+    spoil(gemm);
+    EXPECT_THAT(Gemm::validate(test_device(), gemm).reason, HasSubstr(reason));
+    EXPECT_THROW(Gemm::configure(test_device(), gemm), Error);
+  }
+  EXPECT_THAT(Softmax::validate(test_device(), {.data_type = u8, .shape = {3}}).reason, HasSubstr("f32 or f16"));
+  EXPECT_THAT(Softmax::validate(test_device(), {.shape = {3}, .axis = 1}).reason, HasSubstr("axis"));
+  EXPECT_TRUE(Reshape::validate(test_device(), {i64}, {}).is_unsupported);
+}
+
+TEST(OperatorApi, RunChecksItsBuffers) {
+  Gemm gemm = Gemm::configure(test_device(), kPlain);
+  const Buffer large(test_device(), 1 << 16);
+  const auto refusal = [&](const GemmBuffers& buffers, const std::string& reason) {
+    EXPECT_THAT([&] { gemm.run(test_queue(), buffers); }, ThrowsMessage<InvalidError>(HasSubstr(reason)));
+  };
+  refusal({.lhs = large, .dst = large}, "rhs: no buffer");
+  refusal({.lhs = large, .rhs = large, .dst = large.at((1 << 16) - 16)}, "dst: it needs 2856 bytes");
+  refusal({.lhs = large.at(4), .rhs = large, .dst = large}, "lhs: the buffer's offset 4");
+  refusal({large, large, large, large}, "bias: the operator was configured without one");
+  refusal({large, large, {}, large, {large}}, "the post-ops take 0 buffers");
+  refusal({.lhs = Buffer(Device::best(), 1 << 16), .rhs = large, .dst = large}, "another OpenCL context");
+  EXPECT_THROW(gemm.set_image(test_queue(), large), InvalidError);
+  EXPECT_THROW(opencl::buffer(nullptr), InvalidError);
+}
+
+TEST(OperatorApi, RunOnTheApplicationsContextQueueAndBuffers) {
+  const cl::Device id(opencl::handle(test_device()), true);
+  const cl::Context context(id);
+  const cl::CommandQueue queue(context, id,
+                               id.getInfo<CL_DEVICE_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  const Device device = opencl::device(context(), id());
+  EXPECT_EQ(opencl::context_of(device), context());
+
+  // Two kernels, with scratch memory between them. The input and the output lie in one buffer.
+  TestGraph graph;
+  const Value x = graph.in({4, 4});
+  graph.out(matmul(matmul(x, x), x));
+  Network network = Network::configure(device, graph, {.kernels = KernelClass::mobile});
+  const cl::Buffer memory(context, CL_MEM_READ_WRITE, 48 * sizeof(float));
+  cl::UserEvent gate(context);
+  const std::vector<cl::Event> gates{gate};
+  cl::Event filled;
+  queue.enqueueFillBuffer(memory, 2.0F, 0, 48 * sizeof(float), &gates, &filled);
+  const Event done = network.run(opencl::queue(queue()), {opencl::buffer(memory(), 16)}, {opencl::buffer(memory(), 96)},
+                                 {opencl::event(filled())});
+  EXPECT_GT(cl::Event(opencl::handle(done), true).getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>(), CL_COMPLETE);
+  gate.setStatus(CL_COMPLETE);
+  done.wait();
+
+  std::vector<float> got(48);
+  queue.enqueueReadBuffer(memory, CL_TRUE, 0, got.size() * sizeof(float), got.data());
+  std::vector<float> want(48, 2);
+  std::fill_n(&want[24], 16, 128);
+  EXPECT_EQ(got, want);
+}
+
+TEST(OperatorApi, MobileWeightsLieInImagesWhereTheyFit) {
+  TestGraph graph;
+  graph.out(fully_connected(graph.in({9, 30}), graph.weights({20, 30})));
+  kernels::Target target = test_target(KernelClass::mobile);
+  const auto uses_image = [&] { return make_plan(*graph.ir(), target, true).image_bytes() > 0; };
+  EXPECT_EQ(uses_image(), target.device.has_images);
+  target.device.max_image_width = 8;
+  EXPECT_FALSE(uses_image());
+}
+
+}  // namespace
+}  // namespace fusecl::operators
