@@ -93,7 +93,7 @@ INLINE Ints op_truncate(Vector x, int lowest, int highest) {
 }
 
 INLINE Vector op_round_to_half(Vector x) {
-  ushort bits[WIDTH];
+  ushort bits[WIDTH] __attribute__((aligned(2 * WIDTH)));  // See memory.cl on alignment.
 #if WIDTH == 1
   vstore_half(x, 0, (half*)bits);
   return vload_half(0, (const half*)bits);
