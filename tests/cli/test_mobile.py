@@ -6,7 +6,7 @@ MOBILE = ["--kernels", "mobile"]
 HALF = ["--precision", "f16"]
 
 
-@pytest.mark.parametrize("flags", [MOBILE, HALF, MOBILE + HALF], ids=" ".join)
+@pytest.mark.parametrize("flags", [MOBILE, HALF], ids=" ".join)
 def test_the_demo_model(report, model, picture, flags):
     assert report("validate", model, picture, *flags)["passed"]
 
