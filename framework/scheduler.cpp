@@ -19,7 +19,7 @@ bool is_small(const kernels::Target& target, const ir::Layout& layout, const ker
 
 double traffic_bytes(const ir::Layout& layout, const kernels::Step& step) {
   const ir::Task& task = layout.tasks[step.task];
-  double bytes = 0;
+  double bytes = step.kernel.image < 0 ? 0 : static_cast<double>(layout.storages[step.kernel.image].byte_size());
   for (const kernels::Operand& operand : step.kernel.operands) {
     const ir::Storage& storage = layout.storages[operand.storage];
     // A slice touches only part of its storage.

@@ -106,7 +106,8 @@ TuningReport tune(const Graph& graph, const Device& device, const TuningOptions&
     const std::string& name = plan.graph[group.anchor].name;
     if (!search.has_winner())
       fail<DeviceError>("'{}': {} does not compute the reference's result", name, device.info().name);
-    while (!search.is_done() && elapsed() < deadline) {
+    // Setting a layer up costs as much as a candidate, so it meets at least one: its earlier winner, if it has one.
+    while (!search.is_done() && (elapsed() < deadline || search.result().candidates_tried < 2)) {
       search.step();
       progress(elapsed() / budget);
     }
@@ -116,8 +117,7 @@ TuningReport tune(const Graph& graph, const Device& device, const TuningOptions&
     tuned.count = layer.count;
     tuned.problem = layer.key;
     tuned.choice = tuning::to_string(search.best());
-    // At once, so that an interrupted run keeps what it found. A layer that met no challenger keeps its earlier entry.
-    if (tuned.candidates_tried == 1 && target.tuned_gemm(layer.problem)) continue;
+    // At once, so that an interrupted run keeps what it found.
     tuning::Table result;
     result.set(target, layer.problem, search.best(), 1000 * tuned.tuned_ms);
     tuning::save_results(result, options.compile.tuning);

@@ -11,7 +11,7 @@ struct TuningOptions {
   /// Results count for this precision and this class of kernels. They are merged into the file `compile.tuning`, or
   /// without one into the store that `compile` reads by default.
   CompileOptions compile{};
-  /// No kernel is built after this time.
+  /// No layer is begun after this time, and one that has begun stops after its next candidate.
   double budget_seconds = 60;
   /// Called now and then with the share that is done, and last with 1.
   std::function<void(double done)> on_progress{};
