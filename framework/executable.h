@@ -7,7 +7,7 @@
 namespace fusecl {
 
 /// The start of one of a plan's buffers.
-struct Binding {
+struct Binding {  // NOLINT(bugprone-exception-escape): the bindings throw only on releasing an invalid handle
   cl::Buffer buffer;
   size_t offset = 0;
 };
