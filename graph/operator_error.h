@@ -24,7 +24,7 @@ template <class Describe, class Body>
 auto naming_errors(const Describe& describe_call, const Body& body) {
   const auto reason_of = [](const Error& error) {
     const auto* refusal = dynamic_cast<const Refusal*>(&error);
-    return refusal ? refusal->reason : error.what();
+    return refusal != nullptr ? refusal->reason : error.what();
   };
   try {
     return body();

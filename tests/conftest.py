@@ -3,6 +3,7 @@
 import itertools
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,14 @@ class Program:
         folder = next(self._scratch)
         self("run", model, *arguments, "--output", folder)
         return [np.load(folder / f"output_{index}.npy") for index in range(len(list(folder.iterdir())))]
+
+    def peak_memory(self, *arguments):
+        """The most bytes that the program held. A child starts with its parent's count, so it gets a small parent."""
+        parent = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        return 1024 * int(subprocess.check_output([sys.executable, "-c", parent, self._path, *arguments]))
 
     def _saved(self, array):
         path = next(self._scratch).with_suffix(".npy")

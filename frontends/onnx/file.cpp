@@ -2,6 +2,7 @@
 
 #include <fusecl/model.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "frontends/onnx/tensors.h"
@@ -63,9 +64,9 @@ std::vector<Node> in_order(std::vector<Node> nodes, const std::vector<std::strin
     }
   };
   need(outputs);
-  for (auto index = order.rbegin(); index != order.rend(); ++index) {
-    if (needed[*index]) need(nodes[*index].reads);
-  }
+  std::for_each(order.rbegin(), order.rend(), [&](size_t index) {
+    if (needed[index]) need(nodes[index].reads);
+  });
   std::vector<Node> sorted;
   for (const size_t index : order) {
     if (needed[index]) sorted.push_back(std::move(nodes[index]));
@@ -111,7 +112,7 @@ Node read_node(proto::NodeProto& stored, TensorReader& tensors) {
         fmt::format("the attribute '{}' of '{}'", printable(attribute.name()), printable(node.name)),
         [&] { return read_attribute(attribute, tensors); });
     const auto* subgraph = std::get_if<std::shared_ptr<const Subgraph>>(&value);
-    if (!subgraph) continue;
+    if (subgraph == nullptr) continue;
     node.reads.insert(node.reads.end(), (*subgraph)->outputs.begin(), (*subgraph)->outputs.end());
     for (const Node& inner : (*subgraph)->nodes)
       node.reads.insert(node.reads.end(), inner.reads.begin(), inner.reads.end());

@@ -43,7 +43,7 @@ class Operation {
   template <class T>
   std::optional<T> optional(std::string_view name) const {
     const Attribute* value = find(name);
-    if (!value) return std::nullopt;
+    if (value == nullptr) return std::nullopt;
     if (!std::holds_alternative<T>(*value)) fail("the attribute '{}' has the wrong type", name);
     return std::get<T>(*value);
   }

@@ -24,7 +24,7 @@ Value input_sums(const ir::MatMul& /*op*/, const Value& x, const Shape& /*weight
 
 Value input_sums(const ir::Conv& op, const Value& x, Shape weights) {
   const int64_t outputs = std::exchange(weights[0], op.groups);
-  const Value sums = append(op, {x, x.graph().constant(Tensor::filled({x.data_type(), weights}, 1))});
+  Value sums = append(op, {x, x.graph().constant(Tensor::filled({x.data_type(), weights}, 1))});
   if (op.groups == 1 || op.groups == outputs) return sums;
   std::vector<int32_t> groups(outputs);
   for (int64_t output = 0; output < outputs; ++output)
@@ -49,13 +49,13 @@ Value product(Product op, const Value& x, const Value& weights, int output_axis)
   }
   if (scaled && !weights_zero_point) {
     // x (w - z) = x w - sum(x) z, which leaves the weights in 8 bits.
-    const Value sums = append(op, {x, weights});
+    Value sums = append(op, {x, weights});
     return (sums - input_sums(op, x, weights.shape()) * channel_constant(quantization.zero_points, x)) *
            channel_constant(quantization.scales, x);
   }
   if (!x_zero_point || !weights_zero_point) fail<UnsupportedError>("an 8-bit operand needs one zero point throughout");
   op.zero_points = {*x_zero_point, *weights_zero_point};
-  const Value sums = append(op, {x, weights});
+  Value sums = append(op, {x, weights});
   return scaled ? sums * channel_constant(quantization.scales, x) : sums;
 }
 

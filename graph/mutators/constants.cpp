@@ -56,7 +56,7 @@ Graph fold_constants(const Graph& graph) {
   for (size_t index = 0; index < wanted.size(); ++index) values[wanted[index]] = &tensors[index];
   return rewrite(graph, [&](Rewriter& result, const Node& /*node*/) -> Replacement {
     const Tensor* value = values[result.source_id()];
-    return value ? Replacement(result.add(Constant{*value})) : std::nullopt;
+    return value != nullptr ? Replacement(result.add(Constant{*value})) : std::nullopt;
   });
 }
 

@@ -82,7 +82,7 @@ bool covers_whole_picture(const Window& window, const Shape& picture) {
 
 Replacement power_as_products(Rewriter& graph, const Node& node) {
   const NodeId base = node.operands[0];
-  const std::optional<double> exponent = graph.uniform_value(node.operands[1]);
+  const double exponent = graph.uniform_value(node.operands[1]).value_or(0);
   if (graph.shape(base) != node.type.shape || (exponent != 2 && exponent != 3)) return std::nullopt;
   const NodeId square = graph.add(ScalarOp::multiply, {base, base});
   return exponent == 2 ? square : graph.add(ScalarOp::multiply, {square, base});
@@ -91,7 +91,7 @@ Replacement power_as_products(Rewriter& graph, const Node& node) {
 /// Constant indices that lie evenly apart select a slice, which is addressing.
 Replacement gather_as_slice(Rewriter& graph, const Node& node) {
   const Tensor* indices = graph.constant(node.operands[1]);
-  if (!indices) return std::nullopt;
+  if (indices == nullptr) return std::nullopt;
   const int axis = node.as<Gather>()->axis;
   const Shape& source = graph.shape(node.operands[0]);
   const auto cell = [&](int64_t position) {
@@ -113,11 +113,12 @@ Replacement cheaper_kind(Rewriter& graph, const Node& node) {
   if (node.is(ScalarOp::pow)) return power_as_products(graph, node);
   if (node.is<Gather>()) return gather_as_slice(graph, node);
   const auto* transpose = node.as<Transpose>();
-  if (transpose && !node.type.quantization.per_axis() && moves_no_element(*transpose, graph.shape(node.operands[0]))) {
+  if (transpose != nullptr && !node.type.quantization.per_axis() &&
+      moves_no_element(*transpose, graph.shape(node.operands[0]))) {
     return graph.reshape(node.operands[0], node.type.shape);
   }
   const auto* pool = node.as<Pool>();
-  if (pool && covers_whole_picture(pool->window, graph.shape(node.operands[0]))) {
+  if (pool != nullptr && covers_whole_picture(pool->window, graph.shape(node.operands[0]))) {
     const Reduce::Kind kind = pool->kind == Pool::Kind::max ? Reduce::Kind::max : Reduce::Kind::sum;
     return graph.add(Reduce{kind, 1, static_cast<int>(pool->window.size())}, node.operands);
   }

@@ -26,10 +26,10 @@ class DequantizeTracker {
   Replacement operator()(Rewriter& graph, const Node& node) {
     if (const std::optional<Dequantized> followed = follow(graph, node)) tracked_[graph.source_id()] = *followed;
     if (source_.is_static(graph.source_id()) || !is_float(node.type.data_type)) return std::nullopt;
-    if (node.is<MatMul, Conv>() && scaled_operand(graph, 1))
+    if (node.is<MatMul, Conv>() && scaled_operand(graph, 1) != nullptr)
       return product(graph, node, scaled_operand(graph, 0), *scaled_operand(graph, 1));
-    if (node.is<Gather>() && scaled_operand(graph, 0)) return gather(graph, node, *scaled_operand(graph, 0));
-    if (node.is<Pool>() && scaled_operand(graph, 0)) return max_pool(graph, node, *scaled_operand(graph, 0));
+    if (node.is<Gather>() && scaled_operand(graph, 0) != nullptr) return gather(graph, node, *scaled_operand(graph, 0));
+    if (node.is<Pool>() && scaled_operand(graph, 0) != nullptr) return max_pool(graph, node, *scaled_operand(graph, 0));
     return std::nullopt;
   }
 
@@ -41,7 +41,7 @@ class DequantizeTracker {
 
   const Dequantized* scaled_operand(const Rewriter& graph, size_t slot) const {
     const Dequantized* operand = tracked_operand(graph, slot);
-    return operand && operand->scale != kNoNode ? operand : nullptr;
+    return operand != nullptr && operand->scale != kNoNode ? operand : nullptr;
   }
 
   /// The zero point of `stored` that every element of the source's node `id` equals, if there is one.
@@ -61,8 +61,8 @@ class DequantizeTracker {
     if (node.is<Cast>() && wide && is_8_bit_integer(graph[node.operands[0]].type.data_type)) {
       return Dequantized{node.operands[0]};
     }
-    const size_t slot = node.is(ScalarOp::multiply) && !tracked_operand(graph, 0) ? 1 : 0;
-    if (!tracked_operand(graph, slot)) return std::nullopt;
+    const size_t slot = node.is(ScalarOp::multiply) && tracked_operand(graph, 0) == nullptr ? 1 : 0;
+    if (tracked_operand(graph, slot) == nullptr) return std::nullopt;
     Dequantized weights = *tracked_operand(graph, slot);
     if (node.is<Cast>() && is_float(node.type.data_type)) return weights;
     if (node.is<Transpose, Reshape, Slice>()) return follow_view(graph, node, weights);
@@ -109,7 +109,7 @@ class DequantizeTracker {
       return std::nullopt;
     if (node.is<Conv>()) weights.scale = graph.reshape(weights.scale, {scale_shape[0]});
     const int64_t terms = node.is<Conv>() ? element_count(shape) / shape[0] : shape[shape.size() - 2];
-    const bool in_integers = x && graph[x->scale].type.size() == 1 && terms <= kMostIntegerTerms;
+    const bool in_integers = x != nullptr && graph[x->scale].type.size() == 1 && terms <= kMostIntegerTerms;
     if (!in_integers && !graph.is_static(weights.stored)) return std::nullopt;
 
     Op op = node.op;

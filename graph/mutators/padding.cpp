@@ -37,7 +37,7 @@ Replacement fold_pad(Rewriter& graph, const Node& node) {
   if (!node.is<Conv, Pool>()) return std::nullopt;
   const Node& padded = graph[node.operands[0]];
   const auto* pad = padded.as<Pad>();
-  if (!pad || pad->before.front() + pad->after.front() + pad->before.back() + pad->after.back() > 0)
+  if (pad == nullptr || pad->before.front() + pad->after.front() + pad->before.back() + pad->after.back() > 0)
     return std::nullopt;
   Op op = node.op;
   Window& window = node.is<Conv>() ? std::get<Conv>(op).window : std::get<Pool>(op).window;

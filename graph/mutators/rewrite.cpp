@@ -44,12 +44,12 @@ Graph rewrite(const Graph& source, const Rule& rule) {
 
 const Tensor* Rewriter::constant(NodeId id) const {
   const auto* constant = graph_[id].as<Constant>();
-  return constant ? &constant->tensor : nullptr;
+  return constant != nullptr ? &constant->tensor : nullptr;
 }
 
 std::optional<double> Rewriter::uniform_value(NodeId id) const {
   const Tensor* tensor = constant(id);
-  if (!tensor || tensor->size() == 0) return std::nullopt;
+  if (tensor == nullptr || tensor->size() == 0) return std::nullopt;
   const std::span<const std::byte> bytes = tensor->bytes();
   const std::span<const std::byte> rest = bytes.subspan(size_of(tensor->data_type()));
   if (!std::ranges::equal(rest, bytes.first(rest.size()))) return std::nullopt;

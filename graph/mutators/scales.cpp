@@ -33,7 +33,7 @@ std::optional<ConstantStep> match_step(const Rewriter& graph, const Node& node) 
 /// Scaling by infinity, or dividing by 0, does not distribute over a sum.
 bool distributes(const Rewriter& graph, const ConstantStep& step) {
   const Tensor* factors = graph.constant(step.constant);
-  for (int64_t index = 0; factors && index < factors->size(); ++index) {
+  for (int64_t index = 0; factors != nullptr && index < factors->size(); ++index) {
     if (!std::isfinite(step.op == ScalarOp::divide ? 1 / factors->at(index) : factors->at(index))) return false;
   }
   return factors != nullptr;
@@ -82,8 +82,8 @@ NodeId without_scale(Rewriter& graph, NodeId id, double& scale) {
   NodeId unscaled = node.operands[1 - slot];
   if (!std::isnormal(factor) || graph.shape(unscaled) != node.type.shape) return id;
   scale *= divides ? 1 / factor : factor;
-  for (auto view = views.rbegin(); view != views.rend(); ++view)
-    unscaled = graph.add(graph[*view].op, {unscaled}, graph[*view].name);
+  std::ranges::reverse(views);
+  for (const NodeId view : views) unscaled = graph.add(graph[view].op, {unscaled}, graph[view].name);
   return unscaled;
 }
 

@@ -19,7 +19,7 @@ struct Transposed {
 
 std::optional<Transposed> match_transposed(const Rewriter& graph, NodeId id) {
   const auto* transpose = graph[id].as<Transpose>();
-  if (!transpose || graph.is_static(id) || graph[id].type.quantization.per_axis()) return std::nullopt;
+  if (transpose == nullptr || graph.is_static(id) || graph[id].type.quantization.per_axis()) return std::nullopt;
   return Transposed{graph[id].operands[0], transpose->order};
 }
 

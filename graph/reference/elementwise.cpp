@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "graph/reference/numbers.h"
@@ -5,22 +6,39 @@
 
 namespace fusecl::reference {
 
+namespace {
+
+/// Elements are widened this many at a time, so that folding large weights needs little memory beside them.
+constexpr int64_t kChunk = 1 << 14;
+
+/// `count` elements of `tensor` from `first` on, in place.
+Tensor part_of(Tensor& tensor, int64_t first, int64_t count) {
+  return Tensor::wrap({tensor.data_type(), {count}}, &tensor.bytes()[first * size_of(tensor.data_type())]);
+}
+
+}  // namespace
+
 Tensor compute(const ir::Elementwise& op, Tensors operands, const TensorType& type) {
+  // A single element is read in place. Other operands are spread to the result's shape.
+  std::vector<Tensor> spread(operands.begin(), operands.end());
+  for (Tensor& operand : spread) {
+    if (operand.size() == 1 || operand.size() == type.size()) continue;
+    operand = compute(ir::Broadcast{}, {&operand, 1}, {operand.data_type(), type.shape});
+  }
   return with_wide_type(operands.back().data_type(), [&]<class Wide>(Wide) {
-    // A single element, which an absent operand is too, is read in place. Others are spread to the result's shape.
-    std::array<std::vector<Wide>, 3> values{{{0}, {0}, {0}}};
-    for (size_t slot = 0; slot < operands.size(); ++slot) {
-      const Tensor& operand = operands[slot];
-      const bool spread = operand.size() != 1 && operand.size() != type.size();
-      values[slot] =
-          widen<Wide>(spread ? compute(ir::Broadcast{}, {&operand, 1}, {operand.data_type(), type.shape}) : operand);
+    Tensor result(type);
+    for (int64_t first = 0; first < result.size(); first += kChunk) {
+      const int64_t count = std::min(kChunk, result.size() - first);
+      std::array<std::vector<Wide>, 3> values;
+      for (size_t slot = 0; slot < spread.size(); ++slot) {
+        values[slot] = widen<Wide>(spread[slot].size() == 1 ? spread[slot] : part_of(spread[slot], first, count));
+      }
+      for (std::vector<Wide>& operand : values) operand.resize(count, operand.empty() ? 0 : operand[0]);
+      for (int64_t at = 0; at < count; ++at) values[0][at] = apply(op.op, values[0][at], values[1][at], values[2][at]);
+      std::ranges::copy(narrow(values[0], {type.data_type, {count}}).bytes(),
+                        part_of(result, first, count).bytes().begin());
     }
-    std::vector<Wide> results(type.size());
-    for (size_t index = 0; index < results.size(); ++index) {
-      const auto read = [&](size_t slot) { return values[slot][values[slot].size() == 1 ? 0 : index]; };
-      results[index] = apply(op.op, read(0), read(1), read(2));
-    }
-    return narrow(results, type);
+    return result;
   });
 }
 

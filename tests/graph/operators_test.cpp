@@ -71,7 +71,8 @@ TEST_F(Operators, TransposedConvolutionEqualsScattering) {
         const auto [input, tap] = std::div(term, size);
         const int64_t cell = input * stride + tap * dilation - crop;
         if (cell < 0 || cell >= cells) continue;
-        expected[cell * 4 + output] += static_cast<double>((input * 2 + output / 2 + 1) * (output * size + tap + 1));
+        const int64_t group = output / 2;
+        expected[cell * 4 + output] += static_cast<double>((input * 2 + group + 1) * (output * size + tap + 1));
       }
     }
     EXPECT_THAT(elements(result), are(expected)) << "variant " << variant;
@@ -149,6 +150,11 @@ TEST_F(Operators, IntegersAreExact) {
   EXPECT_THAT(elements(cast(list<int32_t>({257, -1}), DataType::u8)), are({1, 255}));
   EXPECT_THAT(elements(cast(list({257, -1.9, NAN}), DataType::u8)), are({255, 0, 0}));
   EXPECT_THAT(elements(cast(list<int32_t>({256, 0}), DataType::boolean)), are({1, 0}));
+}
+
+TEST_F(Operators, BroadcastingReachesEveryElementOfALargeTensor) {
+  const Value table = (counting({300, 1}) - 1) * 200 + counting({200});
+  EXPECT_EQ(elements(table), elements(counting({300, 200})));
 }
 
 TEST_F(Operators, RequantizeRoundsTwice) {

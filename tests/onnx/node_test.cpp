@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
-#include <set>
+#include <iterator>
+#include <sstream>
 
 #include "frontends/onnx/file.h"
 #include "frontends/onnx/format.h"
 #include "graph/mutators/simplify.h"
 #include "graph/reference/reference.h"
+#include "utils/file.h"
 
 namespace fusecl::onnx {
 namespace {
@@ -18,8 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path test_data() {
-  const char* folder = std::getenv("FUSECL_ONNX_TEST_DATA");
-  return folder ? folder : "/usr/share/libonnx-testdata/data";
+  return "/usr/share/libonnx-testdata/data";
 }
 
 std::vector<Tensor> read_tensors(const fs::path& test, const std::string& prefix) {
@@ -68,7 +68,6 @@ TEST(OnnxNodeTests, AreRightOrRefusedByName) {
   int right = 0;
   int refused_with_known_operators = 0;
   for (const char* suite : {"node", "pytorch-converted", "pytorch-operator", "simple"}) {
-    if (!fs::exists(test_data() / suite)) continue;
     for (const fs::directory_entry& test : fs::directory_iterator(test_data() / suite)) {
       SCOPED_TRACE(test.path().filename());
       try {
@@ -86,6 +85,14 @@ TEST(OnnxNodeTests, AreRightOrRefusedByName) {
   }
   EXPECT_GE(right, 717);
   EXPECT_LE(refused_with_known_operators * 10, right);
+}
+
+TEST(OnnxDocs, ListEveryOperator) {
+  const MappedFile page = map_file(fs::path(FUSECL_SOURCE_DIR) / "docs" / "onnx.md");
+  const size_t begin = page.text().find("## Operators\n\n") + std::string_view("## Operators\n\n").size();
+  std::istringstream paragraph(std::string(page.text().substr(begin, page.text().find("\n\n", begin) - begin)));
+  const std::vector<std::string> listed{std::istream_iterator<std::string>(paragraph), {}};
+  EXPECT_THAT(listed, testing::ElementsAreArray(operator_names()));
 }
 
 }  // namespace

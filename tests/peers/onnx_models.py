@@ -43,6 +43,10 @@ def _with_random_weights(name):
             # Away from the activations' kinks, a deep random network does not amplify rounding errors.
             module.weight.data.uniform_(0.3, 0.6)
             module.bias.data.uniform_(0.3, 0.8)
+        elif getattr(module, "bias", None) is not None:
+            module.bias.data.uniform_(-0.1, 0.1)
+        if isinstance(module, torch.nn.LayerNorm):
+            module.weight.data.uniform_(0.7, 1.3)
         if hasattr(module, "layer_scale"):
             module.layer_scale.data.uniform_(0.2, 0.6)
     network.train()(torch.randn(4, 3, 224, 224))

@@ -76,6 +76,5 @@ def inspect(fusecl, path, *flags):
 
 def count_integer_products(fusecl, path):
     """The kernels that multiply 8-bit operands: their sums are integers, so a cast comes next."""
-    return sum(
-        group["operators"][:2] in (["conv", "cast"], ["matmul", "cast"]) for group in inspect(fusecl, path)["groups"]
-    )
+    kernels = [" ".join(group["operators"]) for group in inspect(fusecl, path)["groups"]]
+    return sum("conv cast" in operators or "matmul cast" in operators for operators in kernels)

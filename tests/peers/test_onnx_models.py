@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import onnx_models
 import pytest
-from onnx_peer import count_integer_products, expect_agreement, relative_error, run_peer
+from onnx_peer import Builder, count_integer_products, expect_agreement, inspect, relative_error, run_peer
 
 FOLDER = Path(os.environ.get("FUSECL_ONNX_MODELS", Path(__file__).resolve().parents[2] / "build" / "onnx_models"))
 full = pytest.mark.skipif(not os.environ.get("FUSECL_FULL_TESTS"), reason="FUSECL_FULL_TESTS is not set")
@@ -48,6 +48,25 @@ def test_minilm_converted_to_f16(fusecl, minilm, tmp_path):
     inputs = sentences(3, MINILM_INPUTS)
     (got,) = fusecl.run(tmp_path / "minilm_f16.onnx", *inputs.values())
     assert 1e-5 < relative_error(got, run_peer(minilm, inputs)[0]) < 1e-2
+
+
+def test_minilm_quantized_dynamically(fusecl, minilm):
+    path = onnx_models.make(FOLDER, "minilm_quantized")
+    inputs = sentences(3, MINILM_INPUTS)
+    (exact,) = run_peer(minilm, inputs)
+    # One step in one layer grows, so the two are compared by what quantization costs each.
+    peer_loss = relative_error(run_peer(path, inputs)[0], exact)
+    assert relative_error(fusecl.run(path, *inputs.values())[0], exact) < 1.2 * peer_loss
+
+
+def test_loading_holds_the_weights_at_most_twice_beside_the_devices_copy(fusecl, minilm, tmp_path):
+    model = Builder()
+    tiny = model.save(tmp_path / "tiny.onnx", model.Relu(model.input(model.random(1))))
+    # The second run counts, because the first may also hold the driver's compiler.
+    _, driver, _, peak = (fusecl.peak_memory("bench", path, "--runs", "1") for path in (tiny, tiny, minilm, minilm))
+    ratio = (peak - driver - inspect(fusecl, minilm)["constant_bytes"]) / minilm.stat().st_size
+    print(f"host memory: {ratio:.2f} times the weights")
+    assert ratio < 2
 
 
 @full

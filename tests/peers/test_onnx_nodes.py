@@ -74,7 +74,7 @@ def run_together(fusecl, cases, path):
         try:
             return cases, iter(fusecl.run(path, *(to_array(value) for case in cases for value in case.inputs)))
         except AssertionError as failure:
-            refused = set(re.findall(r"'(test_\w+)/", str(failure)))
+            refused = set(re.findall(r"'(test_[^/']+)/", str(failure)))
             if "supported" not in str(failure) or not refused:
                 raise
             cases = [case for case in cases if case.name not in refused]
@@ -90,7 +90,7 @@ def matches(got, want):
     return np.allclose(got, want, rtol=relative, atol=absolute, equal_nan=True)
 
 
-@pytest.mark.parametrize(("source", "least_right"), [(debian_cases, 600), (newest_cases, 700)])
+@pytest.mark.parametrize(("source", "least_right"), [(debian_cases, 600), (newest_cases, 738)])
 def test_each_case_is_right_or_refused(fusecl, tmp_path, source, least_right):
     by_opsets = defaultdict(list)
     for case in source():

@@ -39,6 +39,13 @@ def test_windows(fusecl, tmp_path, size):
     expect_agreement(fusecl, model.save(tmp_path / "model.onnx", *results), model.values)
 
 
+def test_assigning_to_slices(fusecl, tmp_path):
+    model = Builder()
+    x, updates = model.input(model.random(3, 4, 5)), model.input(model.random(2, 5))
+    result = model.ScatterND(x, [[2, -1], [0, 1]], updates)
+    expect_agreement(fusecl, model.save(tmp_path / "model.onnx", result), model.values)
+
+
 def residual_network(path):
     """A channels-first network with five convolutions, batch norm as nodes of its own, and a classifier."""
     model = Builder()

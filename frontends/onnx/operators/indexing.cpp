@@ -80,6 +80,31 @@ Results gather_by_coordinates(const Operation& op) {
   return reshape(gather_at(x, coordinates), shape);
 }
 
+/// PyTorch writes `x[a:b] = y` this way. With constant indices it is a gather from the old slices and the new.
+Results scatter_by_coordinates(const Operation& op) {
+  op.choice("reduction", {"none"});
+  const Value x = op.input(0);
+  const Shape coordinates = to_integers(op.constant(1));
+  const int64_t indexed = op.input(1).dim(-1);
+  if (indexed < 1 || indexed > x.rank()) fail("{} coordinates cannot index {}", indexed, to_string(x.shape()));
+  const int64_t rows = element_count(x.shape(), 0, static_cast<int>(indexed));
+  const int64_t columns = element_count(x.shape(), static_cast<int>(indexed), x.rank());
+  const int64_t updates = std::ssize(coordinates) / indexed;
+  const Value slices = concatenate({reshape(x, {rows, columns}), reshape(op.input(2), {updates, columns})}, 0);
+  std::vector<int32_t> sources(rows);
+  std::iota(sources.begin(), sources.end(), 0);
+  for (int64_t update = 0; update < updates; ++update) {
+    int64_t row = 0;
+    for (int axis = 0; axis < indexed; ++axis) {
+      const int64_t index = coordinates[update * indexed + axis];
+      if (index < -x.dim(axis) || index >= x.dim(axis)) fail("the index {} is outside {}", index, to_string(x.shape()));
+      row = row * x.dim(axis) + (index < 0 ? index + x.dim(axis) : index);
+    }
+    sources[row] = static_cast<int32_t>(rows + update);
+  }
+  return reshape(gather(slices, op.graph().constant(Tensor({rows}, sources))), x.shape());
+}
+
 Results pad_edges(const Operation& op) {
   Value x = op.input(0);
   const Shape pads = op.list("pads", 1).value_or(Shape{});
@@ -137,6 +162,7 @@ OperatorRows indexing_operators() {
        }},
       {"GatherND", gather_by_coordinates},
       {"Pad", pad_edges},
+      {"ScatterND", scatter_by_coordinates},
       {"Slice", take_slice},
       {"Split", split},
       {"Trilu", triangle},
