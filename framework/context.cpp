@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "framework/pinning.h"
+#include "kernels/nvidia/ptx.h"
 #include "utils/fail.h"
 
 namespace fusecl {
@@ -33,7 +34,7 @@ KernelClass kernel_class_of(const cl::Device& device, bool is_gpu) {
   return is_mobile ? KernelClass::mobile : KernelClass::desktop;
 }
 
-IntegerDot integer_dot_of(const cl::Device& device, const DeviceInfo& info, bool has_khr_dot) {
+IntegerDot integer_dot_of(const DeviceInfo& info, bool has_khr_dot) {
 #ifdef __x86_64__
   // PoCL runs on this very processor and takes inline assembly, but its LLVM may know the processor by an older name.
   if (is_pocl_cpu(info) && info.vector_width >= 8 && __builtin_cpu_supports("avx2")) {
@@ -41,11 +42,20 @@ IntegerDot integer_dot_of(const cl::Device& device, const DeviceInfo& info, bool
     return has_vnni ? IntegerDot::x86_vnni : IntegerDot::x86;
   }
 #endif
-  if (device.getInfo<CL_DEVICE_VENDOR_ID>() == kNvidiaVendor && info.platform == "NVIDIA CUDA" &&
-      optional_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 7) {
-    return IntegerDot::nvidia;
-  }
+  if (info.compute_capability >= 70) return IntegerDot::nvidia;
   return has_khr_dot ? IntegerDot::khr : IntegerDot::portable;
+}
+
+/// Only NVIDIA's own driver takes inline PTX.
+void describe_nvidia(const cl::Device& device, DeviceInfo& info) {
+  if (device.getInfo<CL_DEVICE_VENDOR_ID>() != kNvidiaVendor || info.platform != "NVIDIA CUDA") return;
+  info.compute_capability =
+      static_cast<int>(10 * optional_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                       optional_info<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+  if (info.compute_capability < 80) return;
+  info.kernel_class = KernelClass::matrix;
+  info.matrix_units = MatrixUnits::mma_sync;
+  info.matrix_memory_bytes = info.local_memory_bytes;
 }
 
 DeviceInfo describe(const cl::Device& device) {
@@ -75,13 +85,23 @@ DeviceInfo describe(const cl::Device& device) {
   info.max_allocation_bytes = static_cast<int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>());
   info.shares_host_memory = optional_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE;
   info.has_half_arithmetic = has("cl_khr_fp16");
-  info.integer_dot = integer_dot_of(device, info, has("cl_khr_integer_dot_product"));
+  describe_nvidia(device, info);
+  info.integer_dot = integer_dot_of(info, has("cl_khr_integer_dot_product"));
   info.has_images = device.getInfo<CL_DEVICE_IMAGE_SUPPORT>() == CL_TRUE;
   info.has_image_from_buffer = has("cl_khr_image2d_from_buffer");
   info.max_image_width = static_cast<int64_t>(optional_info<size_t>(device, CL_DEVICE_IMAGE2D_MAX_WIDTH));
   info.max_image_height = static_cast<int64_t>(optional_info<size_t>(device, CL_DEVICE_IMAGE2D_MAX_HEIGHT));
   info.image_row_alignment = std::max<int64_t>(optional_info<cl_uint>(device, CL_DEVICE_IMAGE_PITCH_ALIGNMENT), 1);
   return info;
+}
+
+/// The built `program` once more, not yet built, with the instructions that were hidden from the driver.
+cl::Program with_sm_90a(const cl::Program& program, const cl::Context& context, const cl::Device& device) {
+  // There is one binary for each device of the context, and only this one's is not empty.
+  const std::vector<unsigned char> binary =
+      std::ranges::max(program.getInfo<CL_PROGRAM_BINARIES>(), {}, &std::vector<unsigned char>::size);
+  const std::string ptx = kernels::nvidia::for_sm_90a(std::string(binary.begin(), binary.end()));
+  return {context, {device}, cl::Program::Binaries{{ptx.begin(), ptx.end()}}};
 }
 
 }  // namespace
@@ -99,6 +119,12 @@ Device::Context::Context(cl::Device device, cl::Context context)
   if (context_() != nullptr && is_pocl_cpu(info_)) pin_driver_threads(context_, device_);
   const auto svm = optional_info<cl_device_svm_capabilities>(device_, CL_DEVICE_SVM_CAPABILITIES);
   has_coherent_memory_ = info_.shares_host_memory && (svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER) != 0;
+}
+
+const DeviceInfo& Device::Context::tried_info(const std::function<DeviceInfo()>& trial) {
+  const std::scoped_lock lock(trial_mutex_);
+  if (!tried_info_) tried_info_ = trial();
+  return *tried_info_;
 }
 
 const cl::Context& Device::Context::context() {
@@ -132,6 +158,10 @@ cl::Program Device::Context::build(const std::string& source) {
   }
   try {
     program.build(device_, options.c_str());
+    if (source.find(kernels::nvidia::kSm90aMarker) != std::string::npos) {
+      program = with_sm_90a(program, context(), device_);
+      program.build(device_, options.c_str());
+    }
   } catch (const cl::BuildError&) {
     constexpr size_t kLogLimit = 4000;
     fail<DeviceError>("{} could not build the kernels:\n{}", info_.name,

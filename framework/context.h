@@ -3,8 +3,10 @@
 
 #include <fusecl/device.h>
 
+#include <functional>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "framework/opencl.h"
@@ -21,6 +23,9 @@ class Device::Context {
   /// Whether the host and kernels can use the same memory without mapping it in turns.
   bool has_coherent_memory() const { return has_coherent_memory_; }
 
+  /// `info()` as `trial` completes it, which runs only once.
+  const DeviceInfo& tried_info(const std::function<DeviceInfo()>& trial);
+
   /// Created on first use, so that listing devices stays cheap.
   const cl::Context& context();
   /// The built program for `source`. The last few are kept; across processes, the driver's own cache serves.
@@ -30,6 +35,9 @@ class Device::Context {
   cl::Device device_;
   DeviceInfo info_;
   bool has_coherent_memory_ = false;
+
+  std::mutex trial_mutex_;
+  std::optional<DeviceInfo> tried_info_;
 
   std::mutex mutex_;
   cl::Context context_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "framework/context.h"
+#include "framework/matrix_units.h"
 #include "framework/tuning/store.h"
 #include "graph/mutators/expand_softmax.h"
 #include "graph/mutators/simplify.h"
@@ -78,9 +80,18 @@ size_t Plan::image_bytes() const {
 
 kernels::Target make_target(const DeviceInfo& device, const CompileOptions& options) {
   kernels::Target target{device, options.kernels.value_or(device.kernel_class), options.precision};
-  if (target.kernel_class == KernelClass::matrix) fail<UnsupportedError>("there are no kernels for matrix units");
+  if (target.kernel_class == KernelClass::matrix && device.matrix_units == MatrixUnits::none)
+    fail<UnsupportedError>("the matrix kernels need an NVIDIA GPU from sm_80 on, which {} is not", device.name);
   tuning::use_results(target, options.tuning);
   return target;
+}
+
+kernels::Target make_target(const Device& device, const CompileOptions& options) {
+  const DeviceInfo& info = device.info();
+  const bool needs_trial =
+      info.matrix_units != MatrixUnits::none && options.kernels.value_or(info.kernel_class) == KernelClass::matrix;
+  return make_target(needs_trial ? device.context().tried_info([&] { return try_matrix_units(device); }) : info,
+                     options);
 }
 
 Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion,
@@ -111,7 +122,7 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
 }
 
 Inspection inspect(const Graph& graph, const Device& device, const CompileOptions& options) {
-  return make_plan(*graph.ir(), make_target(device.info(), options), options.fusion).inspection;
+  return make_plan(*graph.ir(), make_target(device, options), options.fusion).inspection;
 }
 
 }  // namespace fusecl

@@ -30,6 +30,8 @@ struct Plan {
 };
 
 kernels::Target make_target(const DeviceInfo& device, const CompileOptions& options);
+/// The same, with what a trial shows of the device's matrix units. Anything that is going to run takes this one.
+kernels::Target make_target(const Device& device, const CompileOptions& options);
 
 /// A buffer of its own for each input and output, and how it holds its tensor. A port without a layout is dense.
 struct SeparatePorts {

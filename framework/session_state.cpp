@@ -90,7 +90,7 @@ std::unique_ptr<Session::State> compile_state(Plan plan, const Device& device) {
 }
 
 std::unique_ptr<Session::State> compile_state(const Graph& graph, const Device& device, const CompileOptions& options) {
-  return compile_state(make_plan(*graph.ir(), make_target(device.info(), options), options.fusion), device);
+  return compile_state(make_plan(*graph.ir(), make_target(device, options), options.fusion), device);
 }
 
 }  // namespace fusecl

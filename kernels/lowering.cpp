@@ -50,6 +50,11 @@ ir::Access Lowering::add_sums(const ir::Access& source) {
   return add_auxiliary(graph, source, ir::View::dense(type.shape), type.size(), type.data_type);
 }
 
+ir::Access Lowering::add_storage(DataType type, const Shape& shape, bool is_constant) {
+  using enum ir::Storage::Kind;
+  return {layout_.add({is_constant ? packed : temporary, type, element_count(shape)}), ir::View::dense(shape)};
+}
+
 DataType Lowering::weight_type(const ir::Access& weights) const {
   const ir::Storage& source = storage(weights);
   const bool halves = target_.precision == Precision::f16 && source.kind == ir::Storage::Kind::constant &&
@@ -64,8 +69,7 @@ ir::Access Lowering::add_auxiliary(const ir::Graph& graph, const ir::Access& sou
   ir::Task task;
   task.result = graph.size() - 1;
   task.reads[0] = source;
-  task.write = {layout_.add({is_constant ? ir::Storage::Kind::packed : ir::Storage::Kind::temporary, type, size}),
-                target};
+  task.write = {add_storage(type, {size}, is_constant).storage, target};
   for (ir::NodeId id = 1; id < graph.size(); ++id) {
     if (const auto* constant = graph[id].as<ir::Constant>()) {
       task.reads[id] = {
@@ -76,7 +80,7 @@ ir::Access Lowering::add_auxiliary(const ir::Graph& graph, const ir::Access& sou
   }
   Kernel kernel = generate({graph, task});
   kernel.kind = "pack";
-  steps_.push_back({std::move(kernel), current_task_, true, is_constant});
+  add_step(std::move(kernel), is_constant);
   return task.write;
 }
 

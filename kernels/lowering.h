@@ -36,6 +36,12 @@ class Lowering {
   void set_image(const ir::Access& access, const std::optional<ir::ImageShape>& image) {
     layout_.storages[access.storage].image = image;
   }
+  /// A new dense storage, for an auxiliary step to write.
+  ir::Access add_storage(DataType type, const Shape& shape, bool is_constant);
+  /// Adds an auxiliary step of the current task.
+  void add_step(Kernel kernel, bool is_constant) {
+    steps_.push_back({std::move(kernel), current_task_, true, is_constant});
+  }
   /// The type in which to pack `weights` for a product of floats.
   DataType weight_type(const ir::Access& weights) const;
 

@@ -79,7 +79,7 @@ ir::ImageShape image_of(const Matrix& rhs, const DeviceInfo& device) {
   return image;
 }
 
-kernels::Target target_for(const DeviceInfo& device, const GemmDescription& gemm) {
+kernels::Target target_for(const Device& device, const GemmDescription& gemm) {
   if (gemm.rhs_in_image && gemm.kernels.value_or(KernelClass::mobile) != KernelClass::mobile)
     fail("rhs_in_image: only the mobile kernels read images");
   kernels::Target target =
@@ -146,15 +146,15 @@ Plan plan_gemm(kernels::Target target, const GemmDescription& gemm) {
 }  // namespace
 
 Status Gemm::validate(const Device& device, const GemmDescription& description) {
-  return status_of([&] { plan_gemm(target_for(device.info(), description), description); });
+  return status_of([&] { plan_gemm(target_for(device, description), description); });
 }
 
 Gemm Gemm::configure(const Device& device, const GemmDescription& description) {
-  return Gemm(std::make_unique<State>(plan_gemm(target_for(device.info(), description), description), device));
+  return Gemm(std::make_unique<State>(plan_gemm(target_for(device, description), description), device));
 }
 
 Blocks Gemm::suggest_blocks(const Device& device, const GemmDescription& description, Side side) {
-  const kernels::Target usual = target_for(device.info(), description);
+  const kernels::Target usual = target_for(device, description);
   kernels::GemmConfig config;
   kernels::Target watched = usual;
   watched.tuned_gemm = [&](const kernels::GemmProblem& problem) {

@@ -171,12 +171,12 @@ const Inspection& Operator::inspection() const {
 }
 
 Status Network::validate(const Device& device, const Graph& graph, const CompileOptions& options) {
-  return status_of([&] { plan_operator(graph, make_target(device.info(), options), options.fusion, {}); });
+  return status_of([&] { plan_operator(graph, make_target(device, options), options.fusion, {}); });
 }
 
 Network Network::configure(const Device& device, const Graph& graph, const CompileOptions& options) {
   return Network(
-      std::make_unique<State>(plan_operator(graph, make_target(device.info(), options), options.fusion, {}), device));
+      std::make_unique<State>(plan_operator(graph, make_target(device, options), options.fusion, {}), device));
 }
 
 Event Network::run(const Queue& queue, const std::vector<Buffer>& inputs, const std::vector<Buffer>& outputs,

@@ -52,7 +52,7 @@ Plan plan_softmax(const Device& device, const SoftmaxDescription& description, S
       output("dst", stages.normalize({first.id(), graph.input("sums", for_each_row).id()}), whole);
       break;
   }
-  return graph.plan(make_target(device.info(), {.kernels = description.kernels}));
+  return graph.plan(make_target(device, {.kernels = description.kernels}));
 }
 
 }  // namespace

@@ -82,7 +82,10 @@ Search::Search(ir::Graph layer, const kernels::GemmProblem& problem, kernels::Ta
 std::unique_ptr<Session::State> Search::build_checked(const GemmConfig& config) {
   tried_.push_back(config);
   ++result_.candidates_tried;
-  target_.tuned_gemm = [config](const kernels::GemmProblem& /*problem*/) { return config; };
+  target_.tuned_gemm = [&, config](const kernels::GemmProblem& problem) {
+    // On its own, a layer's operands may reach the matrix units in another format than they do in the model.
+    return problem.matrix_format == problem_.matrix_format ? std::optional(config) : std::nullopt;
+  };
   try {
     std::unique_ptr<Session::State> session = compile_state(make_plan(layer_, target_, true), device_);
     session->set_inputs(example_.inputs);

@@ -20,7 +20,7 @@ constexpr std::string_view kVersion = "1";
 constexpr std::string_view kArrow = " -> ";
 /// Ends every entry, so that one that was cut short is known.
 constexpr std::string_view kLastField = "microseconds=";
-constexpr std::array kLoops{GemmLoop::registers, GemmLoop::local, GemmLoop::skinny};
+constexpr std::array kLoops{GemmLoop::registers, GemmLoop::local, GemmLoop::skinny, GemmLoop::matrix};
 
 /// Calls `visit(name, member)` for each number of `config`. The names belong to the format. A member that is added
 /// later goes here with a default that means what the entries without it meant.
@@ -34,6 +34,8 @@ void for_each_number(Config& config, const Visit& visit) {
   visit("piece_words", config.piece_words);
   visit("chunk_pieces", config.chunk_pieces);
   visit("group_size", config.group_size);
+  visit("stages", config.stages);
+  visit("parts", config.parts);
 }
 
 /// Sets the member that "name=value" names. False if there is none such, or the value is none for it.

@@ -26,10 +26,12 @@ struct Layer {
 /// Those with the most arithmetic first.
 std::vector<Layer> distinct_layers(const Plan& plan, const kernels::Target& target) {
   std::vector<Layer> layers;
+  ir::Layout layout = plan.layout;
+  const kernels::Lowering lowering(target, layout);
   for (const kernels::Step& step : plan.steps) {
-    if (!step.kernel.kind.starts_with("gemm")) continue;
+    if (step.is_auxiliary || !step.kernel.kind.starts_with("gemm")) continue;
     const ir::Task& task = plan.layout.tasks[step.task];
-    const kernels::GemmProblem problem = kernels::describe_product({plan.graph, task}, target).problem;
+    const kernels::GemmProblem problem = kernels::describe_product({plan.graph, task}, lowering).problem;
     const std::string key = tuning::key_of(target, problem);
     const auto known = std::ranges::find(layers, key, &Layer::key);
     if (known == layers.end()) {
@@ -42,10 +44,17 @@ std::vector<Layer> distinct_layers(const Plan& plan, const kernels::Target& targ
   return layers;
 }
 
-/// A graph of `members` alone, whose output is the last of them.
-ir::Graph cut_out(const ir::Graph& graph, const std::vector<ir::NodeId>& members) {
+/// A graph of `members` of `layer` alone, whose output is the last of them.
+ir::Graph cut_out(const ir::Graph& graph, const Layer& layer, const std::vector<ir::NodeId>& members) {
   ir::Graph part;
   std::map<ir::NodeId, ir::NodeId> copies;
+  // The matrix units take halves only from a tensor that is stored as such, which an f32 input is not.
+  for (const ir::NodeId id : graph[layer.task->group.anchor].operands) {
+    const TensorType& type = graph[id].type;
+    if (layer.problem.matrix_format == kernels::MatrixFormat::f16 && type.data_type == DataType::f32 &&
+        !graph.is_static(id))
+      copies[id] = part.add(ir::Cast{DataType::f32}, {part.add(ir::Input{{DataType::f16, type.shape}})});
+  }
   const auto copy_of = [&](ir::NodeId id) {
     if (!copies.contains(id)) {
       copies[id] = graph.is_static(id) ? part.add(ir::Constant{reference::evaluate(graph, {id}).front()})
@@ -81,7 +90,7 @@ TuningReport tune(const Graph& graph, const Device& device, const TuningOptions&
   };
 
   TuningReport report{.layers = {}, .file = tuning::save_results({}, options.compile.tuning)};
-  const kernels::Target target = make_target(device.info(), options.compile);
+  const kernels::Target target = make_target(device, options.compile);
   const Plan plan = make_plan(*graph.ir(), target, options.compile.fusion);
   const std::vector<Layer> layers = distinct_layers(plan, target);
   // Small layers cost more than their arithmetic says, so time is shared out by its square root.
@@ -97,7 +106,7 @@ TuningReport tune(const Graph& graph, const Device& device, const TuningOptions&
 
     const ir::Group& group = layer.task->group;
     const auto search_of = [&](const std::vector<ir::NodeId>& members) {
-      const ir::Graph part = cut_out(plan.graph, members);
+      const ir::Graph part = cut_out(plan.graph, layer, members);
       return tuning::Search(part, layer.problem, target, device, example_of(part), target.tuned_gemm(layer.problem));
     };
     // On random inputs, an epilogue with a pole or a step can fail even the right kernel. The bare product cannot.

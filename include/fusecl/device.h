@@ -22,6 +22,9 @@ std::string_view to_string(KernelClass kernel_class);
 /// The instructions that multiply 8-bit integers fastest.
 enum class IntegerDot : uint8_t { portable, khr, nvidia, x86, x86_vnni };
 
+/// The instructions that reach a device's matrix units: NVIDIA's, from sm_80 on and on sm_90a.
+enum class MatrixUnits : uint8_t { none, mma_sync, wgmma };
+
 /// The arithmetic that kernels use for floats.
 enum class Precision : uint8_t {
   f32,
@@ -50,6 +53,12 @@ struct DeviceInfo {
   bool shares_host_memory = false;
   bool has_half_arithmetic = false;
   IntegerDot integer_dot = IntegerDot::portable;
+  /// NVIDIA's version of the chip, such as 90 for 9.0. It is 0 for other devices.
+  int compute_capability = 0;
+  /// What is sure to work. The first compilation tries for more.
+  MatrixUnits matrix_units = MatrixUnits::none;
+  /// The local memory that a work-group of the matrix kernels may take.
+  int64_t matrix_memory_bytes = 0;
   bool has_images = false;
   bool has_image_from_buffer = false;
   /// In texels, of four elements each.

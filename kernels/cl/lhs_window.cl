@@ -49,14 +49,23 @@ INLINE bool is_inside(LhsRow row) {
          (row.offset + last_run * CHANNELS + CEIL_DIV(RUN_LENGTH, PIECE) * PIECE <= PICTURE_SIZE);
 }
 
+// Where in its window a run starts.
+#define RUN_X(run) ((int)MOD(run, CELLS_X) * DILATION_X)
+#define RUN_Y(run) ((int)MOD(DIV(run, CELLS_X), SIZE_Y) * DILATION_Y)
+#define RUN_Z(run) ((int)DIV(run, CELLS_X * SIZE_Y) * DILATION_Z)
+
+INLINE bool is_padding(LhsRow row, Index run) {
+  return IS_OUTSIDE(Z, row.z + RUN_Z(run)) || IS_OUTSIDE(Y, row.y + RUN_Y(run)) ||
+         (!RUN_IS_LINE && IS_OUTSIDE(X, row.x + RUN_X(run)));
+}
+
+INLINE Index piece_offset(LhsRow row, Index run, Index position) {
+  return row.offset + (((Index)RUN_Z(run) * IN_Y + RUN_Y(run)) * IN_X + RUN_X(run)) * CHANNELS + position;
+}
+
 INLINE Piece load_lhs(Operands o, LhsRow row, Index run, Index position, bool inside) {
-  const int x = MOD(run, CELLS_X) * DILATION_X;
-  const int y = MOD(DIV(run, CELLS_X), SIZE_Y) * DILATION_Y;
-  const int z = DIV(run, CELLS_X * SIZE_Y) * DILATION_Z;
-  const bool is_padding =
-      IS_OUTSIDE(Z, row.z + z) || IS_OUTSIDE(Y, row.y + y) || (!RUN_IS_LINE && IS_OUTSIDE(X, row.x + x));
-  if (!inside && is_padding) return (Piece)(LHS_FILL);
-  const Index offset = row.offset + (((Index)z * IN_Y + y) * IN_X + x) * CHANNELS + position;
+  if (!inside && is_padding(row, run)) return (Piece)(LHS_FILL);
+  const Index offset = piece_offset(row, run, position);
 #if HAS_WHOLE_PIECES
   return LOAD_PIECE(LHS + offset);
 #else

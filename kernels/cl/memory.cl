@@ -89,11 +89,13 @@ INLINE void store(__global Stored* target, Index stride, int count, Vector value
   NARROW(store_)(target + WIDTH / 2 * stride, stride, count - WIDTH / 2, value.hi);
 }
 
-// GPUs move a vector in one instruction only if they know that it lies at a multiple of its size.
+// GPUs move a vector in one instruction only if they know that it lies at a multiple of its size. Halves are
+// moved as bits and converted in private memory, since NVIDIA's vloada_half and vstorea_half go lane by lane.
 
 INLINE Vector load_aligned(__global const Stored* source) {
 #if IS_HALF
-  return JOIN(vloada_half, WIDTH)(0, source);
+  const StoredVector bits = *(__global const StoredVector*)source;
+  return JOIN(vloada_half, WIDTH)(0, (const half*)&bits);
 #else
   return CONVERT_VECTOR(Vector, *(__global const StoredVector*)source);
 #endif
@@ -101,7 +103,9 @@ INLINE Vector load_aligned(__global const Stored* source) {
 
 INLINE void store_aligned(__global Stored* target, Vector value) {
 #if IS_HALF
-  JOIN(vstorea_half, WIDTH)(value, 0, target);
+  StoredVector bits;
+  JOIN(vstorea_half, WIDTH)(value, 0, (half*)&bits);
+  *(__global StoredVector*)target = bits;
 #else
   *(__global StoredVector*)target = CONVERT_VECTOR(StoredVector, value);
 #endif

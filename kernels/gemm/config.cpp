@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "kernels/nvidia/matrix_config.h"
 #include "kernels/target.h"
 #include "utils/math.h"
 
@@ -16,10 +17,6 @@ constexpr size_t kVectorBytes = 16;
 
 /// Configurations by their expected cost.
 using Offers = std::multimap<double, GemmConfig>;
-
-int64_t pieces_of(const GemmProblem& problem, const GemmConfig& config) {
-  return problem.runs * ceil_div(problem.run_length, int64_t{config.piece_words} * problem.elements_in_word());
-}
 
 int64_t words_of(const GemmProblem& problem) {
   return problem.runs * ceil_div(problem.run_length, problem.elements_in_word());
@@ -42,7 +39,7 @@ GemmConfig with_cpu_blocks(const Target& target, const GemmProblem& problem, Gem
   constexpr int64_t kBlockRows = 256;           // Enough to pay for fetching that block.
 
   // Chunks of whole runs, or of several pieces of one, are quicker to stage.
-  const int64_t pieces = pieces_of(problem, config);
+  const int64_t pieces = config.pieces(problem);
   const int64_t per_run = pieces / problem.runs;
   const int64_t most_pieces = kChunkWords / config.piece_words;
   config.chunk_pieces = even_part(pieces, most_pieces, per_run <= most_pieces ? per_run : std::gcd(per_run, 8));
@@ -125,8 +122,7 @@ constexpr double kMemoryLatency = 700;
 
 double desktop_cost(const Target& target, const GemmProblem& problem, const GemmConfig& config, double trips,
                     double cycles_per_trip) {
-  const int64_t blocks = problem.batches * ceil_div(problem.m, config.block_m) * ceil_div(problem.n, config.block_n);
-  const int64_t turns = ceil_div(blocks, target.device.compute_units);
+  const int64_t turns = ceil_div(config.blocks(problem), target.device.compute_units);
   const int64_t sums = config.tile_m * config.tile_n();
   const int64_t resident = std::max<int64_t>(65536 / ((sums + 96) * config.group_size), 1);
   const double waiting = static_cast<double>(ceil_div(turns, resident)) * (trips + 2) * kMemoryLatency;
@@ -160,7 +156,7 @@ void offer_local_configs(const Target& target, const GemmProblem& problem, Offer
                             chunk_pieces,
                             block_m / tile_m * (block_n / (4 * vectors))};
     if (!fits(target, problem, config)) continue;
-    const auto trips = static_cast<double>(ceil_div(pieces_of(problem, config), chunk_pieces));
+    const auto trips = static_cast<double>(ceil_div(config.pieces(problem), chunk_pieces));
     offers.emplace(
         desktop_cost(target, problem, config, trips, block_m * block_n * chunk_pieces * 4 / 128.0 / efficiency),
         config);
@@ -169,7 +165,7 @@ void offer_local_configs(const Target& target, const GemmProblem& problem, Offer
 
 void offer_skinny_configs(const Target& target, const GemmProblem& problem, Offers& offers) {
   GemmConfig config{.loop = GemmLoop::skinny};
-  const int64_t pieces = pieces_of(problem, config);
+  const int64_t pieces = config.pieces(problem);
   for (const int tile_m : {1, 2, 4, 8}) {
     for (const int items_n : {2, 8, 32}) {
       for (int split = 1; split * items_n <= 256 && split < 2 * pieces; split *= 2) {
@@ -195,11 +191,20 @@ double GemmProblem::flops() const {
 }
 
 std::string_view to_string(GemmLoop loop) {
-  constexpr std::array kNames{"gemm_register", "gemm_local", "gemm_skinny"};
+  constexpr std::array kNames{"gemm_register", "gemm_local", "gemm_skinny", "gemm_matrix"};
   return kNames.at(static_cast<size_t>(loop));
 }
 
+int64_t GemmConfig::blocks(const GemmProblem& problem) const {
+  return problem.batches * parts * ceil_div(problem.m, block_m) * ceil_div(problem.n, block_n);
+}
+
+int64_t GemmConfig::pieces(const GemmProblem& problem) const {
+  return problem.runs * ceil_div(problem.run_length, int64_t{piece_words} * problem.elements_in_word());
+}
+
 size_t GemmConfig::scratch_bytes(const GemmProblem& problem) const {
+  if (loop == GemmLoop::matrix) return nvidia::ring_bytes(problem, *this);
   if (loop == GemmLoop::local) return 2 * chunk_pieces * 4 * (block_m / 4 + 1 + block_n / 4) * kVectorBytes;
   if (loop == GemmLoop::registers || group_size == block_n / tile_n()) return 0;
   return sizeof(float) * width * tile_m * (vectors + static_cast<int>(problem.needs_row_sums)) * group_size;
@@ -214,6 +219,7 @@ std::vector<GemmConfig> gemm_candidates(const Target& target, const GemmProblem&
       offer_local_configs(target, problem, offers);
       offer_skinny_configs(target, problem, offers);
     }
+    if (problem.matrix_format != MatrixFormat::none) nvidia::offer_matrix_configs(target, problem, offers);
     // The register loop needs nothing of a device, so it also stands in where no other fits.
     offer_mobile_configs(target, problem, offers.empty() ? 0 : offers.rbegin()->first, offers);
   }

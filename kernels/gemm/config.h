@@ -10,6 +10,15 @@ namespace fusecl::kernels {
 
 struct Target;
 
+/// The form in which a product's operands reach the matrix units. The numbers are those of nvidia_layout.cl.
+enum class MatrixFormat : uint8_t {
+  none = 0,
+  int8 = 1,
+  f16 = 2,
+  tf32 = 3,
+  f32 = 4,  ///< split into two tf32 parts
+};
+
 /// `batches` products of [m, depth] by [depth, n], where a row's depth is `runs` runs of `run_length` elements.
 struct GemmProblem {
   int64_t batches = 1;
@@ -21,12 +30,17 @@ struct GemmProblem {
   bool is_integer = false;
   /// Whether each row of a tile takes one more vector, for the sums that a right zero point needs.
   bool needs_row_sums = false;
+  /// These three are set only where the matrix units may be used.
+  MatrixFormat matrix_format = MatrixFormat::none;
+  /// Whether the left operand lies in aligned pieces of 16 bytes, in that format.
+  bool has_plain_lhs = false;
+  bool has_constant_rhs = false;
 
   int elements_in_word() const { return is_integer ? 4 : 1; }
   double flops() const;
 };
 
-enum class GemmLoop : uint8_t { registers, local, skinny };
+enum class GemmLoop : uint8_t { registers, local, skinny, matrix };
 
 std::string_view to_string(GemmLoop loop);
 
@@ -44,7 +58,13 @@ struct GemmConfig {
   int piece_words = 4;
   int64_t chunk_pieces = 1;
   int group_size = 1;
+  /// In the matrix loop: the chunks that local memory holds, and the work-groups that share out a block's depth.
+  int stages = 1;
+  int parts = 1;
 
+  int64_t blocks(const GemmProblem& problem) const;
+  /// The pieces in a row of the left operand.
+  int64_t pieces(const GemmProblem& problem) const;
   int64_t tile_n() const { return int64_t{width} * vectors; }
   size_t scratch_bytes(const GemmProblem& problem) const;
   bool operator==(const GemmConfig&) const = default;

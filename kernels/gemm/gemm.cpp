@@ -6,8 +6,10 @@
 #include <numeric>
 
 #include "kernels/addressing.h"
+#include "kernels/gemm/parts.h"
 #include "kernels/gemm/rhs.h"
 #include "kernels/generators.h"
+#include "kernels/nvidia/matrix_loop.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 
@@ -21,30 +23,49 @@ class GemmGenerator {
         target_(lowering.target()),
         job_(job),
         builder_(lowering.builder()),
-        product_(describe_product(job, target_)),
+        product_(describe_product(job, lowering)),
         problem_(product_.problem) {
     config_ = choose_gemm_config(target_, problem_);
     piece_ = config_.piece_words * problem_.elements_in_word();
+    // The matrix units take left bytes of either sign.
+    if (config_.loop == GemmLoop::matrix) product_.lhs_shift = 0;
   }
 
   Kernel run() && {
     define_sizes();
     add_lhs_loader();
-    add_rhs_loader(lowering_, builder_, product_, config_);
     add_zero_points();
+    if (config_.loop == GemmLoop::matrix) return finish_on_matrix_units();
+    add_rhs_loader(lowering_, builder_, product_, config_);
     add_epilogue(builder_, job_, problem_.n, config_.width);
     builder_.include("gemm_tile.cl");
     if (config_.loop == GemmLoop::registers) define_register_loop();
     builder_.include(fmt::format("{}.cl", to_string(config_.loop)));
+    return finish();
+  }
 
-    const int64_t blocks =
-        problem_.batches * ceil_div(problem_.m, config_.block_m) * ceil_div(problem_.n, config_.block_n);
+ private:
+  Kernel finish() {
+    const int64_t blocks = config_.blocks(problem_);
     const int64_t tiles = config_.loop == GemmLoop::registers ? ceil_div(blocks, config_.group_size) : blocks;
     return std::move(builder_).finish(std::string(to_string(config_.loop)),
                                       {tiles, config_.group_size, config_.scratch_bytes(problem_)}, problem_.flops());
   }
 
- private:
+  Kernel finish_on_matrix_units() {
+    ir::Access sums;
+    if (config_.parts > 1) {
+      sums = add_part_stores(lowering_, builder_, problem_, config_);
+    } else {
+      add_epilogue(builder_, job_, problem_.n, config_.width);
+    }
+    builder_.include("gemm_tile.cl");
+    nvidia::add_matrix_loop(lowering_, builder_, product_, config_);
+    if (config_.parts == 1) return finish();
+    lowering_.add_step(finish(), false);
+    return generate_sum_of_parts(lowering_.builder(), job_, sums, config_.parts);
+  }
+
   Coordinates lhs_coordinates(int64_t depth) const {
     return {{"batch", problem_.batches}, {"m", problem_.m}, {"k", depth}};
   }
@@ -52,17 +73,18 @@ class GemmGenerator {
   /// The rows whose epilogue is written out. A CPU loops over a long one, which would take seconds to compile.
   int finish_rows() const {
     if (config_.loop == GemmLoop::local) return 4;
+    if (config_.loop == GemmLoop::matrix) return 2;
     return target_.is_cpu() && !has_short_epilogue(job_) ? 1 : config_.tile_m;
   }
 
   void define_sizes() {
     const DataType sum_type = job_.anchor().type.data_type;
-    const int64_t rows_at_a_time = config_.loop == GemmLoop::local ? config_.block_m : config_.tile_m;
+    const int64_t rows_at_a_time = config_.loop == GemmLoop::registers ? config_.tile_m : config_.block_m;
     const bool has_edge_rows = problem_.m % rows_at_a_time != 0;
     builder_.define({{"BATCHES", problem_.batches},
                      {"M", problem_.m},
                      {"N", problem_.n},
-                     {"BATCH_IS_GROUP", job_.anchor().is<ir::Conv>()},
+                     {"BATCH_IS_GROUP", job_.anchor().is<ir::Conv>() && problem_.batches > 1},
                      {"RUNS", problem_.runs},
                      {"RUN_LENGTH", problem_.run_length},
                      {"RUN_PITCH", run_pitch(target_, problem_, config_)},
@@ -142,7 +164,7 @@ class GemmGenerator {
 
   void define_register_loop() {
     const bool on_cpu = target_.is_cpu();
-    const int64_t pieces = problem_.runs * ceil_div(problem_.run_length, piece_);
+    const int64_t pieces = config_.pieces(problem_);
     builder_.define_unroll("STAGE_ROW_UNROLL", !on_cpu);
     builder_.define("STAGE_PIECE_UNROLL", !on_cpu || (pieces <= 36 && pieces == config_.chunk_pieces) ? "UNROLL" : "");
     const int64_t in_step = std::gcd(config_.chunk_pieces, pieces / problem_.runs);

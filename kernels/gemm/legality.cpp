@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "utils/math.h"
-
 namespace fusecl::kernels {
 namespace {
 
@@ -28,11 +26,9 @@ bool is_in_range(const GemmConfig& config) {
 }
 
 bool suits_cpu(const GemmProblem& problem, const GemmConfig& config) {
-  const int64_t pieces =
-      problem.runs * ceil_div(problem.run_length, int64_t{config.piece_words} * problem.elements_in_word());
   return config.loop == GemmLoop::registers && config.group_size == 1 && config.tile_m <= problem.m &&
          (!problem.is_integer || config.piece_words == 4) && config.block_m * config.block_n <= kMaxBlockSums &&
-         config.chunk_pieces <= pieces && config.chunk_pieces * config.piece_words <= kMaxChunkWords;
+         config.chunk_pieces <= config.pieces(problem) && config.chunk_pieces * config.piece_words <= kMaxChunkWords;
 }
 
 bool suits_gpu(const GemmProblem& problem, const GemmConfig& config) {
@@ -44,6 +40,8 @@ bool suits_gpu(const GemmProblem& problem, const GemmConfig& config) {
       return items_m == 1 && items_n == 1 && config.chunk_pieces == 1 && config.tile_m <= problem.m;
     case GemmLoop::local:
       return config.tile_m % 4 == 0 && config.group_size == items_m * items_n && config.chunk_pieces <= 16;
+    case GemmLoop::matrix:
+      break;
     case GemmLoop::skinny:
       return items_m == 1 && config.group_size % items_n == 0 &&
              std::has_single_bit(static_cast<uint64_t>(config.group_size / items_n));
@@ -54,6 +52,8 @@ bool suits_gpu(const GemmProblem& problem, const GemmConfig& config) {
 }  // namespace
 
 bool is_legal(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
+  if (config.loop == GemmLoop::matrix) return std::ranges::count(gemm_candidates(target, problem), config) > 0;
+  if (config.stages != 1 || config.parts != 1) return false;
   if (!is_in_range(config) || !(target.is_cpu() ? suits_cpu(problem, config) : suits_gpu(problem, config)))
     return false;
   if (target.kernel_class == KernelClass::mobile && config.loop != GemmLoop::registers) return false;

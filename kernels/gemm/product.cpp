@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/nvidia/matrix_loop.h"
 #include "utils/shape.h"
 
 namespace fusecl::kernels {
@@ -66,7 +67,8 @@ Product conv_product(const Job& job, const Target& target) {
 
 }  // namespace
 
-Product describe_product(const Job& job, const Target& target) {
+Product describe_product(const Job& job, const Lowering& lowering) {
+  const Target& target = lowering.target();
   Product product = job.anchor().is<ir::Conv>() ? conv_product(job, target) : matmul_product(job);
   product.problem.is_integer = !is_float(job.anchor().type.data_type);
   if (product.problem.is_integer) {
@@ -74,6 +76,7 @@ Product describe_product(const Job& job, const Target& target) {
     product.rhs_shift = job.operand_type(1).data_type == DataType::u8 ? -128 : 0;
     product.problem.needs_row_sums = product.zero_points.rhs + product.rhs_shift != 0;
   }
+  if (target.kernel_class == KernelClass::matrix) nvidia::describe_for_matrix_units(lowering, product);
   return product;
 }
 

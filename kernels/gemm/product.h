@@ -1,8 +1,8 @@
 // Matmuls and convolutions in the one form that the GEMM loops take.
 #pragma once
 
-#include "kernels/expression.h"
 #include "kernels/gemm/config.h"
+#include "kernels/lowering.h"
 
 namespace fusecl::kernels {
 
@@ -22,7 +22,7 @@ struct Product {
   int rhs_shift = 0;
 };
 
-Product describe_product(const Job& job, const Target& target);
+Product describe_product(const Job& job, const Lowering& lowering);
 
 Shape with_last(Shape shape, std::initializer_list<int64_t> last);
 /// `view` with its axis `from_back` places before the last grown to `extent`.

@@ -9,7 +9,7 @@ namespace fusecl {
 namespace {
 
 using Gemm = KernelTest;
-FUSECL_FOR_KERNEL_CLASSES(Gemm, KernelClass::cpu, KernelClass::mobile, KernelClass::desktop);
+FUSECL_FOR_KERNEL_CLASSES(Gemm, KernelClass::cpu, KernelClass::mobile, KernelClass::desktop, KernelClass::matrix);
 
 constexpr std::array<int64_t, 5> kEdges{1, 7, 63, 65, 500};
 

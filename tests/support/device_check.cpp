@@ -56,7 +56,7 @@ bool is_full_sweep() {
 }
 
 kernels::Target test_target(KernelClass kernel_class, Precision precision) {
-  return make_target(test_device().info(), {.precision = precision, .kernels = kernel_class});
+  return make_target(test_device(), {.precision = precision, .kernels = kernel_class});
 }
 
 Value TestGraph::in(Shape shape, DataType type, Quantization quantization) {

@@ -14,6 +14,10 @@ const Device& test_device();
 /// Whether `FUSECL_FULL_SWEEP` asks for every case instead of a seeded sample.
 bool is_full_sweep();
 
+inline bool has_matrix_units() {
+  return test_device().info().matrix_units != MatrixUnits::none;
+}
+
 kernels::Target test_target(KernelClass kernel_class, Precision precision = Precision::f32);
 
 /// A graph with operands on demand, each with elements of its own.
@@ -39,6 +43,10 @@ testing::AssertionResult matches_reference(const TestGraph& graph, const kernels
 /// A suite whose tests run once with each class of kernels.
 class KernelTest : public testing::TestWithParam<KernelClass> {
  protected:
+  void SetUp() override {
+    if (GetParam() == KernelClass::matrix && !has_matrix_units()) GTEST_SKIP() << "the device has no matrix units";
+  }
+
   testing::AssertionResult matches(std::vector<Tensor> inputs = {}, Precision precision = Precision::f32) const {
     return matches_reference(graph_, test_target(GetParam(), precision), std::move(inputs));
   }

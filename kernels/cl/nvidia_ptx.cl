@@ -1,0 +1,71 @@
+// The PTX instructions under the matrix loop. They take addresses in local memory as integers.
+//
+// USES_WGMMA   whether four warps multiply together and in the background (sm_90a), or each on its own (sm_80)
+// SM_90A       starts an instruction that the driver's first pass must not see (kernels/nvidia/ptx.h)
+// REGISTER     the constraint of a sum that an instruction reads and writes
+
+INLINE uint local_address(__local const void* pointer) {
+  return (uint)(ulong)pointer;
+}
+
+/// Starts to copy a piece, or zeros if it does not exist. It goes past the first-level cache.
+INLINE void start_copy(uint target, __global const void* source, bool exists) {
+  __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(source), "r"(exists ? 16 : 0));
+}
+
+/// Closes a batch of copies.
+INLINE void commit_copies() {
+  __asm__ volatile("cp.async.commit_group;" ::: "memory");
+}
+
+#define WAIT_FOR_COPIES(batches_left) __asm__ volatile("cp.async.wait_group %0;" ::"n"(batches_left) : "memory")
+
+INLINE void store_piece(uint target, uint4 piece) {
+  __asm__ volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(target), "r"(piece.x), "r"(piece.y), "r"(piece.z),
+                   "r"(piece.w));
+}
+
+/// Each 8 lanes of a warp name 8 pieces. Lane 4g + q gets word q of piece g, from each of the four sets.
+INLINE uint4 load_fragment(uint source) {
+  uint x, y, z, w;
+  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                   : "r"(source));
+  return (uint4)(x, y, z, w);
+}
+
+/// The sum of `value` over the four lanes 4g + q.
+INLINE int sum_over_quad(int value) {
+  UNROLL for (int distance = 1; distance <= 2; distance *= 2) {
+    int other;
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=r"(other) : "r"(value), "r"(distance));
+    value += other;
+  }
+  return value;
+}
+
+/// Tells the compiler that `value` is the same throughout a warp, so that it keeps one copy.
+INLINE int uniform(int value) {
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
+  return value;
+}
+
+#if USES_WGMMA
+#define WGMMA_CONTROL(instruction) __asm__ volatile(SM_90A instruction ::: "memory")
+
+/// Names lines from `address` on: 8 of them every 1,024 bytes, with the 128-byte swizzle.
+INLINE ulong descriptor(uint address) {
+  return as_ulong((uint2)((address & 0x3ffff) >> 4 | 1 << 16, 1024 >> 4 | 1 << 30));
+}
+#else
+#define WGMMA_CONTROL(instruction)
+#endif
+
+// `wgmma` has a view of its own of local memory and of registers, which these bring up to date.
+#define PUBLISH_LOCAL_MEMORY() WGMMA_CONTROL("fence.proxy.async.shared::cta;")
+#define PUBLISH_REGISTERS() WGMMA_CONTROL("wgmma.fence.sync.aligned;")
+#define COMMIT_PRODUCTS() WGMMA_CONTROL("wgmma.commit_group.sync.aligned;")
+#define WAIT_FOR_PRODUCTS(batches_left) WGMMA_CONTROL("wgmma.wait_group.sync.aligned " #batches_left ";")
+
+/// Keeps the compiler from moving a use of `sum` across the instructions above.
+#define PIN(sum) __asm__ volatile("" : REGISTER(sum)::"memory")

@@ -1,0 +1,27 @@
+// The configurations of the matrix loop, and what each is expected to cost.
+#pragma once
+
+#include <map>
+
+#include "kernels/gemm/config.h"
+
+namespace fusecl::kernels::nvidia {
+
+/// See nvidia_layout.cl.
+inline constexpr int64_t kLineBytes = 128;
+
+/// The parts into which each element of the right operand is split.
+int planes_of(MatrixFormat format);
+/// The chunks of the depth, padded so that each part has as many.
+int64_t chunks_of(const GemmProblem& problem, const GemmConfig& config);
+size_t ring_bytes(const GemmProblem& problem, const GemmConfig& config);
+
+/// Whether the left operand passes through registers on its way to the units.
+bool has_lhs_in_registers(const Target& target, const GemmProblem& problem);
+/// Whether a chunk's products may still run when those of the next one start.
+bool overlaps_products(const Target& target, const GemmProblem& problem, const GemmConfig& config);
+
+/// Adds the configurations that fit the device, by the cycles that they should take.
+void offer_matrix_configs(const Target& target, const GemmProblem& problem, std::multimap<double, GemmConfig>& offers);
+
+}  // namespace fusecl::kernels::nvidia

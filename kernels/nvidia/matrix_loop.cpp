@@ -1,0 +1,218 @@
+#include "kernels/nvidia/matrix_loop.h"
+
+#include <fmt/format.h>
+
+#include "kernels/addressing.h"
+#include "kernels/generators.h"
+#include "kernels/nvidia/matrix_config.h"
+#include "kernels/nvidia/ptx.h"
+#include "utils/math.h"
+#include "utils/shape.h"
+
+namespace fusecl::kernels::nvidia {
+namespace {
+
+MatrixFormat format_of(const Lowering& lowering, const Product& product) {
+  if (product.problem.is_integer) return MatrixFormat::int8;
+  // What is stored as f32 may be past half's range.
+  if (lowering.storage(product.lhs).data_type == DataType::f16 && lowering.weight_type(product.rhs) != DataType::f32)
+    return MatrixFormat::f16;
+  return lowering.target().precision == Precision::f32 ? MatrixFormat::f32 : MatrixFormat::tf32;
+}
+
+Coordinates matrix_coordinates(const GemmProblem& problem) {
+  return {{"batch", problem.batches}, {"m", problem.m}, {"k", problem.run_length}};
+}
+
+bool is_plain_lhs(const Product& product, DataType stored) {
+  const GemmProblem& problem = product.problem;
+  const int piece = static_cast<int>(16 / size_of(stored));
+  const bool is_widened = stored == DataType::f16 && problem.matrix_format != MatrixFormat::f16;
+  if (is_widened || problem.run_length % piece != 0) return false;
+  if (product.window != nullptr) return !product.run_is_line && product.lhs.view.offset % piece == 0;
+  const Addressing address = address_vector(product.lhs.view, matrix_coordinates(problem), piece);
+  return address.is_aligned && address.condition.empty() && address.tail == 0;
+}
+
+/// The operands of an `__asm__` statement, numbered in the order in which they are added.
+class AsmOperands {
+ public:
+  /// Returns "%n".
+  std::string add(std::string_view constraint, std::string_view value) {
+    (constraint.starts_with('+') ? outputs_ : inputs_).push_back(fmt::format("\"{}\"({})", constraint, value));
+    return fmt::format("%{}", outputs_.size() + inputs_.size() - 1);
+  }
+  /// Returns "{%n, ...}", for the elements of an array or the lanes of a vector as `pattern` names them.
+  std::string add_list(std::string_view constraint, std::string_view pattern, int64_t count) {
+    std::vector<std::string> numbers;
+    for (int64_t index = 0; index < count; ++index)
+      numbers.push_back(add(constraint, fmt::format(fmt::runtime(pattern), index)));
+    return fmt::format("{{{}}}", fmt::join(numbers, ", "));
+  }
+  std::string statement(std::string_view instruction) const {
+    return fmt::format("__asm__ volatile(\"{}\" : {} : {})", instruction, fmt::join(outputs_, ", "),
+                       fmt::join(inputs_, ", "));
+  }
+
+ private:
+  std::vector<std::string> outputs_;
+  std::vector<std::string> inputs_;
+};
+
+class MatrixLoop {
+ public:
+  MatrixLoop(Lowering& lowering, const Product& product, const GemmConfig& config)
+      : lowering_(lowering),
+        target_(lowering.target()),
+        product_(product),
+        problem_(product.problem),
+        config_(config),
+        format_(problem_.matrix_format),
+        uses_wgmma_(target_.device.matrix_units == MatrixUnits::wgmma),
+        byte_type_(lowering.storage(product.lhs).data_type == DataType::u8 ? "u8" : "s8") {}
+
+  void add_to(KernelBuilder& builder) const {
+    add_layout(builder);
+    add_packed_rhs(builder);
+    if (problem_.has_plain_lhs) add_lhs_addresses(builder);
+    builder.define("STAGES", config_.stages);
+    builder.define("PARTS", config_.parts);
+    builder.define("USES_WGMMA", static_cast<int>(uses_wgmma_));
+    builder.define("OVERLAPS", static_cast<int>(overlaps_products(target_, problem_, config_)));
+    builder.define("COPIES_LHS", static_cast<int>(problem_.has_plain_lhs));
+    builder.define("LHS_IN_REGISTERS", static_cast<int>(has_lhs_in_registers(target_, problem_)));
+    builder.define("LHS_PADDING", fmt::format("{:#x}u", static_cast<uint8_t>(product_.zero_points.lhs) * 0x01010101U));
+    builder.define("REGISTER", fmt::format("\"{}\"", sum_constraint()));
+    if (uses_wgmma_) builder.define("SM_90A", fmt::format("\"{}\"", kSm90aMarker));
+    builder.define("MMA(sums, lhs, rhs, keeps)", uses_wgmma_ ? wgmma() : mma_sync());
+    builder.define(
+        "SUM_BYTES(sum, word)",
+        fmt::format(R"(__asm__("dp4a.{}32.s32 %0, %1, 0x01010101, %0;" : "+r"(sum) : "r"(word)))", byte_type_.front()));
+    for (const char* file : {"nvidia_ptx.cl", "nvidia_multiply.cl", "nvidia_gemm.cl"}) builder.include(file);
+  }
+
+ private:
+  std::string_view sum_constraint() const { return problem_.is_integer ? "+r" : "+f"; }
+
+  /// The end of an instruction's name: the depth of a step, then `order`, then the types of the sums and both sides.
+  std::string depth_and_types(std::string_view order) const {
+    if (format_ == MatrixFormat::int8) return fmt::format("k32{}.s32.{}.s8", order, byte_type_);
+    return fmt::format(fmt::runtime(format_ == MatrixFormat::f16 ? "k16{}.f32.f16.f16" : "k8{}.f32.tf32.tf32"), order);
+  }
+
+  std::string mma_sync() const {
+    AsmOperands operands;
+    const std::string sums = operands.add_list(sum_constraint(), "(sums)[{}]", 4);
+    const std::string lhs = operands.add_list("r", "(lhs).s{}", 4);
+    const std::string rhs = operands.add_list("r", "(rhs).s{}", 2);
+    return operands.statement(fmt::format("mma.sync.aligned.m16n8{0}.{1} {2}, {3}, {4}, {2};",
+                                          depth_and_types(".row.col"), problem_.is_integer ? "s32" : "f32", sums, lhs,
+                                          rhs));
+  }
+
+  std::string wgmma() const {
+    const int64_t columns = 4 * config_.tile_n();
+    const bool in_registers = has_lhs_in_registers(target_, problem_);
+    AsmOperands operands;
+    const std::string sums = operands.add_list(sum_constraint(), "(sums)[{}]", columns / 2);
+    const std::string lhs = in_registers ? operands.add_list("r", "(lhs).s{}", 4) : operands.add("l", "lhs");
+    const std::string rhs = operands.add("l", "rhs");
+    const std::string keeps = operands.add("r", "keeps");
+    // Floats could be negated, and halves in local memory transposed.
+    std::string options = problem_.is_integer ? "" : ", 1, 1";
+    if (format_ == MatrixFormat::f16) options += in_registers ? ", 0" : ", 0, 0";
+    return operands.statement(fmt::format(
+        "{}{{ .reg .pred p; setp.ne.b32 p, {}, 0; wgmma.mma_async.sync.aligned.m64n{}{} {}, {}, {}, p{}; }}",
+        kSm90aMarker, keeps, columns, depth_and_types(""), sums, lhs, rhs, options));
+  }
+
+  void add_layout(KernelBuilder& builder) const {
+    builder.define("FORMAT", static_cast<int>(format_));
+    builder.define("PLANES", planes_of(format_));
+    builder.define("CHUNKS", chunks_of(problem_, config_));
+    builder.include("nvidia_layout.cl");
+  }
+
+  void add_lhs_addresses(KernelBuilder& builder) const {
+    constexpr std::string_view kAddress = "lhs_piece_address(o, row, run, position)";
+    if (product_.window != nullptr) {
+      builder.define(kAddress, "(LHS + piece_offset(row, run, position))");
+      return;
+    }
+    const Coordinates at = matrix_coordinates(problem_);
+    builder.add_function(
+        "__global const void*", "lhs_address", at,
+        fmt::format("{} + {}", builder.pointer(product_.lhs), address_vector(product_.lhs.view, at, 1).offset));
+    builder.define(kAddress, "lhs_address(o, (row).batch, (row).m, position)");
+    builder.define("is_padding(row, run)", "false");
+  }
+
+  void add_packed_rhs(KernelBuilder& builder) const {
+    Shape own_batch = product_.rhs.view.shape();
+    own_batch.resize(own_batch.size() - 3);
+    const int64_t chunks = ceil_div(problem_.n, config_.block_n) * chunks_of(problem_, config_);
+    const int64_t words = chunks * planes_of(format_) * config_.block_n * kLineBytes / 4;
+    ir::Access packed = pack_rhs(element_count(own_batch), chunks, words);
+    packed.view = ir::View::dense(with_last(own_batch, {words})).broadcast(with_last(product_.batch_shape, {words}));
+    const Coordinates at{{"batch", problem_.batches}, {"word", words}};
+    builder.add_function("__global const int*", "packed_rhs", at,
+                         fmt::format("{} + {}", builder.pointer(packed), address_vector(packed.view, at, 1).offset));
+  }
+
+  /// `chunks` and `words` are those of one batch.
+  ir::Access pack_rhs(int64_t batches, int64_t chunks, int64_t words) const {
+    const bool is_constant = problem_.has_constant_rhs;
+    const ir::Access packed = lowering_.add_storage(DataType::i32, {batches * words}, is_constant);
+    const DataType type = problem_.is_integer ? DataType::i32 : DataType::f32;
+    const int piece = config_.piece_words * problem_.elements_in_word();
+
+    KernelBuilder builder = lowering_.builder();
+    builder.define("N", problem_.n);
+    builder.define("RUNS", problem_.runs);
+    builder.define("RUN_LENGTH", problem_.run_length);
+    builder.define("PIECE", piece);
+    builder.define("BLOCK_N", config_.block_n);
+    builder.define("WIDTH", config_.width);
+    builder.define("Word", vector_name(type));
+    builder.define("Piece", vector_name(type, piece));
+    // Integers keep their zero point, moved into the signed range, and floats lose theirs.
+    builder.define("PADDING", problem_.is_integer ? product_.zero_points.rhs + product_.rhs_shift : 0);
+    const Coordinates at{
+        {"batch", batches}, {"run", problem_.runs}, {"position", problem_.run_length}, {"n", problem_.n}};
+    builder.add_function("Word", "read_element", at,
+                         read_weights(builder, product_.rhs, at, 1, type,
+                                      problem_.is_integer ? -product_.rhs_shift : product_.zero_points.rhs));
+    builder.append(fmt::format("INLINE void store_packed(Operands o, Index word, int4 words) {{\n  {}\n}}\n",
+                               builder.write(packed, {{"word", batches * words}}, 4, "words")));
+    add_layout(builder);
+    builder.include("nvidia_pack.cl");
+    builder.append("#undef WIDTH\n");
+    lowering_.add_step(finish_sweep(std::move(builder), "pack", {batches * chunks, 8 * config_.block_n}, 0),
+                       is_constant);
+    return packed;
+  }
+
+  Lowering& lowering_;
+  const Target& target_;
+  const Product& product_;
+  const GemmProblem& problem_;
+  const GemmConfig& config_;
+  MatrixFormat format_;
+  bool uses_wgmma_;
+  std::string_view byte_type_;
+};
+
+}  // namespace
+
+void describe_for_matrix_units(const Lowering& lowering, Product& product) {
+  GemmProblem& problem = product.problem;
+  problem.matrix_format = format_of(lowering, product);
+  problem.has_plain_lhs = is_plain_lhs(product, lowering.storage(product.lhs).data_type);
+  problem.has_constant_rhs = lowering.storage(product.rhs).is_constant();
+}
+
+void add_matrix_loop(Lowering& lowering, KernelBuilder& builder, const Product& product, const GemmConfig& config) {
+  MatrixLoop(lowering, product, config).add_to(builder);
+}
+
+}  // namespace fusecl::kernels::nvidia

@@ -1,0 +1,128 @@
+// What can be checked of the matrix loop without matrix units: its choices, its source and its packing.
+#include <gmock/gmock.h>
+
+#include <bit>
+#include <cmath>
+
+#include "framework/session_state.h"
+#include "graph/api/append.h"
+#include "kernels/gemm/legality.h"
+#include "kernels/nvidia/ptx.h"
+#include "tests/support/device_check.h"
+
+namespace fusecl {
+namespace {
+
+using enum DataType;
+using kernels::GemmConfig;
+using kernels::nvidia::kSm90aMarker;
+using testing::HasSubstr;
+using testing::Not;
+
+kernels::Target described_gpu(MatrixUnits units, Precision precision = Precision::f32) {
+  DeviceInfo info{.is_gpu = true, .compute_units = 132, .max_group_size = 1024, .local_memory_bytes = 48 << 10};
+  info.matrix_units = units;
+  info.matrix_memory_bytes = units == MatrixUnits::wgmma ? 227 << 10 : info.local_memory_bytes;
+  return {info, KernelClass::matrix, precision};
+}
+
+std::string source_of_product(DataType type, const kernels::Target& target) {
+  TestGraph graph;
+  graph.out(append(ir::MatMul{}, {graph.in({2048, 512}, type), graph.in({512, 512}, type == u8 ? i8 : type)}));
+  return make_plan(*graph.ir(), target, true).program.source;
+}
+
+TEST(MatrixSource, EachFormatHasItsInstruction) {
+  const kernels::Target hopper = described_gpu(MatrixUnits::wgmma);
+  EXPECT_THAT(source_of_product(f16, hopper), HasSubstr("k16.f32.f16.f16 "));
+  EXPECT_THAT(source_of_product(f32, hopper), HasSubstr("k8.f32.tf32.tf32 "));
+  EXPECT_THAT(source_of_product(u8, hopper), HasSubstr("k32.s32.u8.s8 "));
+  EXPECT_THAT(source_of_product(f32, hopper), HasSubstr("#define PLANES 2"));
+  EXPECT_THAT(source_of_product(f32, described_gpu(MatrixUnits::wgmma, Precision::tf32)),
+              HasSubstr("#define PLANES 1"));
+  EXPECT_THAT(source_of_product(i8, described_gpu(MatrixUnits::mma_sync)),
+              HasSubstr("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "));
+}
+
+TEST(MatrixSource, OnlyWgmmaNeedsThePatchAndTheDesktopClassIsPortable) {
+  kernels::Target target = described_gpu(MatrixUnits::wgmma);
+  EXPECT_THAT(source_of_product(f16, target), HasSubstr(kSm90aMarker));
+  EXPECT_THAT(source_of_product(f16, described_gpu(MatrixUnits::mma_sync)), Not(HasSubstr(kSm90aMarker)));
+  target.kernel_class = KernelClass::desktop;
+  EXPECT_THAT(source_of_product(f16, target), Not(HasSubstr("__asm__")));
+}
+
+TEST(MatrixSource, ThePatchOpensEveryCommentAndSetsTheTarget) {
+  const std::string marker(kSm90aMarker);
+  EXPECT_EQ(kernels::nvidia::for_sm_90a(".target sm_90, x\n" + marker + "a;\n// b\n" + marker + "c;"),
+            ".target sm_90a, x\na;\n// b\nc;");
+  EXPECT_THROW(kernels::nvidia::for_sm_90a(".target sm_89\n" + marker), DeviceError);
+  EXPECT_THROW(kernels::nvidia::for_sm_90a(".target sm_90\n"), DeviceError);
+}
+
+TEST(MatrixSource, ADeviceWithoutTheUnitsRefusesTheClass) {
+  EXPECT_THROW(make_target(DeviceInfo{}, {.kernels = KernelClass::matrix}), UnsupportedError);
+}
+
+TEST(MatrixSource, CandidatesFitAndOnlySmallResultsShareOutTheDepth) {
+  const kernels::Target target = described_gpu(MatrixUnits::mma_sync);
+  kernels::GemmProblem problem{.m = 49, .n = 512, .runs = 9, .run_length = 512};
+  problem.matrix_format = kernels::MatrixFormat::f32;
+  problem.has_plain_lhs = problem.has_constant_rhs = true;
+  for (const GemmConfig& config : kernels::gemm_candidates(target, problem))
+    EXPECT_LE(config.scratch_bytes(problem), 48U << 10);
+  GemmConfig config = kernels::choose_gemm_config(target, problem);
+  EXPECT_GT(config.parts, 1);
+  EXPECT_TRUE(kernels::is_legal(target, problem, config));
+  config.stages = 1;
+  EXPECT_FALSE(kernels::is_legal(target, problem, config));
+  problem.m = 50000;
+  EXPECT_EQ(kernels::choose_gemm_config(target, problem).parts, 1);
+}
+
+/// The packing kernel is portable, so the test device runs it, with the rest of the plan cut off.
+Tensor packed_weights(const TestGraph& graph, const GemmConfig& config) {
+  kernels::Target target = described_gpu(MatrixUnits::mma_sync);
+  target.tuned_gemm = [&](const auto&) { return config; };
+  Plan plan = make_plan(*graph.ir(), target, true);
+  const ir::StorageId id = std::ranges::find_if(plan.steps[0].kernel.operands, &kernels::Operand::is_written)->storage;
+  const Shape shape{plan.layout.storages[id].size};
+  plan.launches.clear();
+  plan.program = kernels::assemble_program(target, {{&plan.steps[0].kernel, {}}}, plan.memory.buffer_bytes.size());
+  const auto session = compile_state(std::move(plan), test_device());
+  Tensor words;
+  session->with_device(false, [&] { words = session->read({id, ir::View::dense(shape)}, {i32, shape}); });
+  return words;
+}
+
+TEST(MatrixSource, PackedPartsAddUpToEachWeight) {
+  constexpr int64_t kDepth = 40;
+  constexpr int64_t kColumns = 36;
+  Tensor weights = random_tensor({f32, {kDepth, kColumns}}, 1);
+  const std::array specials{1e-45F, -1e-38F, 1e35F, -INFINITY};
+  std::ranges::copy(specials, weights.data<float>().begin());
+  TestGraph graph;
+  graph.out(matmul(graph.in({64, kDepth}), graph.constant(weights)));
+  const Tensor packed = packed_weights(graph, {kernels::GemmLoop::matrix, 4, 2, 2, 64, 32, 4, 8, 128, 2});
+
+  // [2 blocks, 2 chunks, 2 planes, 32 lines, 32 words]. Work-item q holds lines 2q, 2q + 1, 2q + 8 and 2q + 9 of 16.
+  ASSERT_EQ(packed.size(), 8 * 1024);
+  for (int64_t index = 0; index < int64_t{4} * 1024; ++index) {
+    const int64_t line = index / 32 % 32;
+    const int64_t column = index / 2048 * 32 + line / 16 * 16 + line % 8 / 2 * 4 + line / 8 % 2 * 2 + line % 2;
+    const int64_t k = index / 1024 % 2 * 32 + (index % 32 ^ line % 8 * 4);
+    const int32_t high_bits = packed.data<int32_t>()[index / 1024 * 2048 + index % 1024];
+    const auto high = std::bit_cast<float>(high_bits);
+    const auto low = std::bit_cast<float>(packed.data<int32_t>()[index / 1024 * 2048 + 1024 + index % 1024]);
+    const double weight = k < kDepth && column < kColumns ? weights.at(k * kColumns + column) : 0;
+    ASSERT_EQ(std::isnan(high), std::abs(weight) > 1e34) << "depth " << k << ", column " << column;
+    ASSERT_EQ(std::isnan(high) ? low : (double{high} + low) * 0x1p-24, weight)
+        << "depth " << k << ", column " << column;
+    if (!std::isnan(high)) {
+      ASSERT_EQ(high_bits & 0x1fff, 0);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fusecl
