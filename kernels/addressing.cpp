@@ -113,6 +113,7 @@ Addressing address_vector(const ir::View& view, const Coordinates& at, int width
     address.offset = writer.offset();
     address.condition = writer.condition();
     address.stride = axes.empty() || width == 1 ? 0 : axes.back().modes.back().stride;
+    address.is_uniform = address.stride == 0 && std::ranges::none_of(axes, &ir::Axis::padded);
     address.is_aligned = address.stride == 1 && view.offset % width == 0 && strides_are_multiples(*parts, width);
     address.tail = static_cast<int>(end % width);
     if (end >= width) address.is_whole = fmt::format("{} < {}", along.name, end - address.tail);

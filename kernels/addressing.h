@@ -17,6 +17,8 @@ struct Addressing {
 
   /// The distance between lanes.
   int64_t stride = 0;
+  /// Whether one element stands in every lane, even in those past the coordinate's extent.
+  bool is_uniform = false;
   /// Whether the lanes are neighbours, from a multiple of the width on.
   bool is_aligned = false;
   /// The lanes in use in the last vector of a row, if it is not whole.

@@ -56,8 +56,7 @@ std::string KernelBuilder::read_as(DataType type, const ir::Access& access, cons
 
   const std::string source = fmt::format("{} + {}", base, address.offset);
   const auto load = [&](int count) {
-    if (address.stride == 0 && !access.view.padded())
-      return fmt::format("({})({}({}, 1, 1, 0))", vector, call("load", 1), source);
+    if (address.is_uniform) return fmt::format("({})({}({}, 1, 1, 0))", vector, call("load", 1), source);
     if (count == width && address.is_aligned && !target_.is_cpu())
       return fmt::format("{}({})", call("load_aligned", width), source);
     return fmt::format("{}({}, {}, {}, {})", call("load", width), source, address.stride, count, fill);

@@ -70,7 +70,7 @@ class KernelBuilder {
 
   /// An expression for the address of the first element of `access`.
   std::string pointer(const ir::Access& access) { return pointer(access, stored_type(access), false); }
-  /// An expression for `width` elements of `access`. Lanes past the last coordinate's extent are the view's fill.
+  /// An expression for `width` elements of `access`. Lanes in the view's padding are its fill.
   std::string read(const ir::Access& access, const Coordinates& at, int width);
   /// The same, with the storage taken as elements of `type`.
   std::string read_as(DataType type, const ir::Access& access, const Coordinates& at, int width);
