@@ -19,11 +19,13 @@ struct Range {
 Arena place(const std::vector<Block>& blocks, const std::vector<size_t>& order, size_t steps, size_t ceiling) {
   Arena arena{std::vector<size_t>(blocks.size())};
   std::vector<std::vector<Range>> taken_at(steps);
+  std::vector<std::vector<Range>> taken_from(steps);
   for (const size_t index : order) {
     const Block& block = blocks[index];
-    std::vector<Range> taken;
-    for (size_t step = block.first; step <= block.last; ++step)
-      taken.insert(taken.end(), taken_at[step].begin(), taken_at[step].end());
+    // Each neighbour is listed once: it is alive at this block's first step, or starts at a later one.
+    std::vector<Range> taken = taken_at[block.first];
+    for (size_t step = block.first + 1; step <= block.last; ++step)
+      taken.insert(taken.end(), taken_from[step].begin(), taken_from[step].end());
     std::ranges::sort(taken);
     size_t offset = 0;
     for (const Range& range : taken) {
@@ -32,8 +34,8 @@ Arena place(const std::vector<Block>& blocks, const std::vector<size_t>& order, 
     const auto is_below_top = [&](const Range& range) { return range.end + block.bytes <= ceiling; };
     if (offset > 0 && std::ranges::all_of(taken, is_below_top)) offset = ceiling - block.bytes;
 
-    for (size_t step = block.first; step <= block.last; ++step)
-      taken_at[step].push_back({offset, offset + block.bytes});
+    const Range& placed = taken_from[block.first].emplace_back(Range{offset, offset + block.bytes});
+    for (size_t step = block.first; step <= block.last; ++step) taken_at[step].push_back(placed);
     arena.offsets[index] = offset;
     arena.bytes = std::max(arena.bytes, offset + block.bytes);
   }

@@ -25,6 +25,13 @@ TEST(Arena, BlocksAliveTogetherNeverOverlap) {
   }
 }
 
+// An unrolled recurrent layer keeps every state until the end.
+TEST(Arena, PlansThousandsOfLongLives) {
+  std::vector<Block> blocks;
+  for (size_t step = 0; step < 2000; ++step) blocks.push_back({64, step, 2000});
+  EXPECT_EQ(plan_arena(blocks).bytes, 2000 * 64);
+}
+
 TEST(Arena, AChainReachesItsLowerBound) {
   const Arena arena = plan_arena({{6, 0, 1}, {2, 1, 2}, {3, 2, 3}, {5, 3, 4}, {3, 4, 5}});
   EXPECT_EQ(arena.lower_bound_bytes, 8);
