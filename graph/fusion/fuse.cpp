@@ -12,6 +12,8 @@ namespace {
 
 /// A kernel takes a buffer and an offset for each tensor, and OpenCL promises only 1,024 bytes of arguments.
 constexpr size_t kMaxSideInputs = 48;
+/// Each reduction is a pass that keeps a row in private memory, or else computes all the passes before it again.
+constexpr int kMaxReductions = 8;
 /// How far growth looks for two paths to meet again. The bound keeps fusion linear in the size of the graph.
 constexpr size_t kMaxLookahead = 256;
 
@@ -137,6 +139,8 @@ class Fuser {
     if (node.is<Concat>() || (is_view(node) && !node.is<Reshape>())) return because("only moves data");
     if (node.is<Reduce>() && region.rows) {
       if (row_shape(graph_, id) != *region.rows) return because("reduces other rows");
+      const auto reduces = [&](NodeId member) { return graph_[member].is<Reduce>(); };
+      if (std::ranges::count_if(region.members, reduces) == kMaxReductions) return because("is one pass too many");
     } else if (!node.is<Reshape>() && !is_elementwise(graph_, node)) {
       return because("is not element-wise");
     }

@@ -85,6 +85,14 @@ TEST_F(Fusion, MakesOneKernelOfANormalisationInPrimitives) {
   EXPECT_EQ(kernels().size(), 1);
 }
 
+TEST_F(Fusion, SplitsBeforeAKernelMakesTooManyPasses) {
+  Value y = x_;
+  for (int step = 0; step < 10; ++step) y = softmax(y);
+  graph_.out(y);
+  EXPECT_EQ(kernels().size(), 3);
+  EXPECT_THAT(plan().kernels[0].stop_reason, HasSubstr("one pass too many"));
+}
+
 TEST_F(Fusion, KeepsAReductionFromBroadcastingAlongAnotherAxis) {
   const Value square = graph_.in({6, 6});
   graph_.out(square - reduce_sum(square, {.axes = {1}}));
