@@ -5,6 +5,7 @@
 
 #include "kernels/gemm/gemm.h"
 #include "kernels/generators.h"
+#include "utils/data_type.h"
 #include "utils/fail.h"
 
 namespace fusecl::kernels {
@@ -12,7 +13,6 @@ namespace {
 
 /// Whether rounding to half keeps `weights` to about half's precision, relative to the largest.
 bool fits_half(const Tensor& weights) {
-  constexpr float kLargestHalf = 65504;
   constexpr float kSmallestNormalHalf = 0x1p-14F;
   float largest = 0;
   for (const float weight : weights.data<float>()) largest = std::max(largest, std::abs(weight));

@@ -9,6 +9,8 @@
 
 namespace fusecl {
 
+inline constexpr float kLargestHalf = 65504;
+
 /// Calls `function` with a zero of the C++ type that stores `type`.
 template <class Function>
 decltype(auto) with_element_type(DataType type, Function&& function) {

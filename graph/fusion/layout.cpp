@@ -1,7 +1,9 @@
 #include "graph/fusion/layout.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "utils/data_type.h"
 #include "utils/fail.h"
 
 namespace fusecl::ir {
@@ -36,6 +38,31 @@ std::optional<View> view_before(const Graph& graph, const Node& node, const View
   return target.transposed(inverse);
 }
 
+bool overflows_half(double value) {
+  return std::isfinite(value) && std::abs(value) > kLargestHalf;
+}
+
+/// For each node, whether the graph itself shows that half cannot hold it: it comes from a huge constant, as an
+/// attention mask does, or from wide integers, with no product or window in between.
+std::vector<bool> find_wide_values(const Graph& graph) {
+  std::vector<bool> is_wide(graph.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    const DataType type = node.type.data_type;
+    if (type != DataType::f32) {
+      is_wide[id] = type == DataType::i32 || type == DataType::i64;
+    } else if (const auto* constant = node.as<Constant>()) {
+      is_wide[id] = std::ranges::any_of(constant->tensor.data<float>(), overflows_half);
+    } else if (node.is<Gather>() || node.is(ScalarOp::minimum) || node.is(ScalarOp::maximum)) {
+      is_wide[id] = is_wide[node.operands[0]];  // Neither an index nor a bound widens it.
+    } else if (node.is<Elementwise, Cast, Concat>() || is_view(node)) {
+      is_wide[id] = std::ranges::any_of(node.operands, [&](NodeId operand) { return is_wide[operand]; }) ||
+                    (node.is<Pad>() && overflows_half(node.as<Pad>()->fill));
+    }
+  }
+  return is_wide;
+}
+
 class LayoutPass {
  public:
   LayoutPass(const Graph& graph, const std::vector<Group>& groups, const LayoutOptions& options)
@@ -43,6 +70,7 @@ class LayoutPass {
         options_(options),
         readers_(graph.readers()),
         is_output_(graph.output_mask()),
+        stays_wide_(options.half_temporaries ? find_wide_values(graph) : std::vector(graph.size(), true)),
         group_of_(graph.size()),
         is_root_(graph.size()),
         aliases_(graph.size()),
@@ -203,7 +231,7 @@ class LayoutPass {
   DataType storage_type(NodeId id) const {
     const Node& node = graph_[id];
     // A sum can leave half's range where the mean behind it does not.
-    const bool halve = options_.half_temporaries && node.type.data_type == DataType::f32 && !node.is<Reduce, Pool>();
+    const bool halve = !stays_wide_[id] && node.type.data_type == DataType::f32 && !node.is<Reduce, Pool>();
     return halve ? DataType::f16 : node.type.data_type;
   }
 
@@ -240,6 +268,7 @@ class LayoutPass {
   LayoutOptions options_;
   std::vector<std::vector<NodeId>> readers_;
   std::vector<bool> is_output_;
+  std::vector<bool> stays_wide_;
   std::vector<const Group*> group_of_;
   std::vector<bool> is_root_;
   std::vector<Alias> aliases_;

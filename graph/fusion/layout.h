@@ -75,7 +75,7 @@ struct PortLayout {
 struct LayoutOptions {
   /// Without it, every node that moves data is a copy, except for reshapes.
   bool fold_movement = true;
-  /// Store the f32 tensors between kernels as f16.
+  /// Store the f32 tensors between kernels as f16, except for sums, masks and converted integers.
   bool half_temporaries = false;
   /// The inputs and outputs that are not simply dense. No node may read such an output.
   std::map<NodeId, PortLayout> inputs{};

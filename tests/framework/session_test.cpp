@@ -126,7 +126,7 @@ TEST(Validate, FailsALoneWrongElementThatTheNormHides) {
 TEST(Validate, NamesTheLayerThatLeavesHalfsRange) {
   TestGraph graph;
   graph.set_layer_name("large");
-  const Value large = graph.in({4, 8}) * 2e5;
+  const Value large = square(graph.in({4, 8}) * 500);
   graph.set_layer_name("after");
   graph.out(matmul(large, graph.weights({8, 8})));
   EXPECT_THAT(to_string(validate(graph, test_device(), {}, {.compile = {.precision = Precision::f16}})),

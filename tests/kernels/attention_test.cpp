@@ -54,6 +54,15 @@ TEST_P(AttentionKernel, RowsThatAreMaskedEntirely) {
   EXPECT_TRUE(matches());
 }
 
+TEST_P(AttentionKernel, AMaskKeepsItsRangeAtHalfPrecision) {
+  // Were the mask stored as half, it would be -infinity, and the second item's results NaN.
+  const Value mask = (1 - graph_.in({2, 1, 8})) * -3e38;
+  graph_.out(matmul(softmax(matmul(graph_.in({2, 8, 4}), graph_.in({4, 8})) + mask), graph_.in({8, 4})));
+  std::vector<Tensor> inputs = graph_.draw_inputs();
+  for (int64_t index = 0; index < 16; ++index) inputs[0].set(index, index < 5 ? 1 : 0);
+  EXPECT_TRUE(matches(inputs, Precision::f16));
+}
+
 TEST(Attention, StaysApartWhereItsProbabilitiesAreAnOutput) {
   TestGraph graph;
   const Value probabilities = softmax(matmul(graph.in({8, 4}), graph.in({4, 8})));
