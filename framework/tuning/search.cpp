@@ -33,15 +33,21 @@ int runs_in_sample(double ms) {
   return static_cast<int>(std::clamp(kSampleMs / ms, 1.0, 200.0));
 }
 
-/// The challenger's time over the holder's. They take turns, so that a change of clock or load meets both.
-double time_ratio(Session::State& challenger, Session::State& holder, int runs) {
+/// The shortest time of each side.
+struct Match {
   double challenger_ms = HUGE_VAL;
   double holder_ms = HUGE_VAL;
-  for (int round = 0; round < kRounds && (round < 2 || challenger_ms < kHopelessRatio * holder_ms); ++round) {
-    challenger_ms = std::min(challenger_ms, sample_ms(challenger, runs));
-    holder_ms = std::min(holder_ms, sample_ms(holder, runs));
+};
+
+/// The two take turns, so that a change of clock or load meets both.
+Match play(Session::State& challenger, Session::State& holder, int runs) {
+  Match match;
+  for (int round = 0; round < kRounds && (round < 2 || match.challenger_ms < kHopelessRatio * match.holder_ms);
+       ++round) {
+    match.challenger_ms = std::min(match.challenger_ms, sample_ms(challenger, runs));
+    match.holder_ms = std::min(match.holder_ms, sample_ms(holder, runs));
   }
-  return challenger_ms / holder_ms;
+  return match;
 }
 
 /// Sums in another order may move an 8-bit result of floats by a step.
@@ -109,10 +115,17 @@ void Search::step() {
   std::unique_ptr<Session::State> challenger = build_checked(config);
   if (!challenger) return;
   const int runs = runs_in_sample(result_.tuned_ms);
-  if (time_ratio(*challenger, *winner_, runs) > kWinningRatio) return;
-  const double ratio = time_ratio(*challenger, *winner_, runs);
-  if (ratio > kWinningRatio) return;
-  result_.tuned_ms *= ratio;
+  double challenger_ms = HUGE_VAL;
+  for (int turn = 0; turn < 2; ++turn) {
+    const Match match = play(*challenger, *winner_, runs);
+    challenger_ms = std::min(challenger_ms, match.challenger_ms);
+    result_.tuned_ms = std::min(result_.tuned_ms, match.holder_ms);
+    if (best_ == tried_.front()) result_.built_in_ms = result_.tuned_ms;
+    if (match.challenger_ms > kWinningRatio * match.holder_ms) return;
+  }
+  // Another program may have slowed the holder down through both matches.
+  if (challenger_ms >= result_.tuned_ms) return;
+  result_.tuned_ms = challenger_ms;
   best_ = config;
   winner_ = std::move(challenger);
   try_neighbours_next();

@@ -7,6 +7,6 @@ namespace fusecl::ir {
 
 /// Cuts the lines of each very long reduction of floats into parts, reduces those, and then their results. Fewer lines
 /// than `lines_wanted` would otherwise leave most of a device idle, and a long running sum loses precision.
-Graph split_long_reductions(const Graph& graph, int64_t lines_wanted);
+Graph split_long_reductions(const Graph& source, int64_t lines_wanted);
 
 }  // namespace fusecl::ir
