@@ -1,5 +1,6 @@
 // Sessions and validation, on one small residual network.
 #include <gmock/gmock.h>
+#include <malloc.h>
 
 #include <cmath>
 #include <thread>
@@ -31,6 +32,20 @@ TEST(Session, KeepsNoStateBetweenRuns) {
   EXPECT_NE(elements(session.run(graph.draw_inputs(2))[0]), first);
   session.run({Tensor::filled(graph.inputs()[0].type, NAN)});
   EXPECT_EQ(elements(session.run(graph.draw_inputs(1))[0]), first);
+}
+
+TEST(Session, LeaksNothing) {
+  const TestGraph graph = network();
+  const std::vector<Tensor> inputs = graph.draw_inputs();
+  const auto heap_after = [&](int sessions) {
+    for (int round = 0; round < sessions; ++round) {
+      Session session = compile(graph, test_device());
+      for (int run = 0; run < 100; ++run) session.run(inputs);
+    }
+    return static_cast<int64_t>(mallinfo2().uordblks);
+  };
+  const int64_t warm = heap_after(3);
+  EXPECT_LT(heap_after(100) - warm, 256 << 10);
 }
 
 TEST(Session, RunsInPlaceAndLeavesItsInputIntact) {
