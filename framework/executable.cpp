@@ -57,6 +57,12 @@ cl::Event Executable::enqueue_on(const cl::CommandQueue& queue, const std::vecto
   return done;
 }
 
+void Executable::launch_steps_apart() {
+  commands_.clear();
+  for (size_t step = plan_.first_run_step; step < plan_.steps.size(); ++step)
+    commands_.push_back(prepare(plan_.launch_of(step), bindings_));
+}
+
 void Executable::enqueue_step(const cl::CommandQueue& queue, size_t step, cl::Event* event) const {
   prepare(plan_.launch_of(step), bindings_).enqueue(queue, event);
 }
@@ -67,11 +73,9 @@ void Executable::Command::enqueue(const cl::CommandQueue& queue, cl::Event* even
 }
 
 Executable::Command Executable::prepare(const Launch& launch, const std::vector<Binding>& bindings) const {
-  const kernels::Kernel& first = plan_.steps[launch.first].kernel;
-  const bool has_dispatcher = plan_.program.entries.empty();
-  cl::Kernel kernel(program_, has_dispatcher ? kernels::kDispatcher : plan_.program.entries[launch.first].c_str());
+  cl::Kernel kernel(program_, plan_.program.entries[launch.first].c_str());
   set_arguments(kernel, launch, bindings);
-  return {kernel, static_cast<size_t>(launch.groups), static_cast<size_t>(first.group_size)};
+  return {kernel, static_cast<size_t>(launch.groups), static_cast<size_t>(launch.group_size)};
 }
 
 void Executable::set_arguments(cl::Kernel& kernel, const Launch& launch, const std::vector<Binding>& bindings) const {
@@ -81,7 +85,7 @@ void Executable::set_arguments(cl::Kernel& kernel, const Launch& launch, const s
     kernel.setArg(argument++, bindings[address.buffer].buffer);
     kernel.setArg(argument++, cl_ulong{bindings[address.buffer].offset + address.offset});
   };
-  if (plan_.program.entries.empty()) {
+  if (plan_.steps[launch.first].is_dispatched) {
     for (size_t buffer = 0; buffer < bindings.size(); ++buffer) pass({buffer, 0});
     kernel.setArg(argument++, static_cast<cl_int>(launch.first));
     kernel.setArg(argument++, static_cast<cl_int>(launch.end));

@@ -29,6 +29,8 @@ class Executable {
   cl::Event enqueue_on(const cl::CommandQueue& queue, const std::vector<Binding>& ports, std::vector<cl::Event> after);
   /// Gives `enqueue_on` the image through which it reads the input `storage`.
   void set_image(ir::StorageId storage, cl::Image2D image) { images_[storage] = std::move(image); }
+  /// From now on, `enqueue` makes a launch for each step, so that no work-group waits for another.
+  void launch_steps_apart();
   /// Queues one step, with the same code and addresses as in a whole run.
   void enqueue_step(const cl::CommandQueue& queue, size_t step, cl::Event* event = nullptr) const;
 

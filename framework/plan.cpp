@@ -9,10 +9,21 @@
 #include "graph/mutators/expand_softmax.h"
 #include "graph/mutators/simplify.h"
 #include "graph/mutators/split_reductions.h"
+#include "kernels/nvidia/chain.h"
 #include "utils/fail.h"
 
 namespace fusecl {
 namespace {
+
+std::vector<kernels::Call> calls_of(const Plan& plan) {
+  std::vector<kernels::Call> calls;
+  for (const kernels::Step& step : plan.steps) {
+    kernels::Call call{.kernel = &step.kernel, .is_dispatched = step.is_dispatched};
+    for (const kernels::Operand& operand : step.kernel.operands) call.addresses.push_back(plan.address_of(operand));
+    calls.push_back(std::move(call));
+  }
+  return calls;
+}
 
 KernelSummary summarize(const Plan& plan, const kernels::Step& step) {
   const ir::Task& task = plan.layout.tasks[step.task];
@@ -98,6 +109,7 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
                const std::optional<SeparatePorts>& ports) {
   ir::verify(graph);
   Plan plan;
+  plan.target = target;
   plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph), fusion);
   plan.graph = ir::split_long_reductions(plan.graph, int64_t{target.device.compute_units} * (target.is_cpu() ? 1 : 4));
   ir::LayoutOptions layout{.fold_movement = fusion, .half_temporaries = target.precision == Precision::f16};
@@ -107,16 +119,16 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
   }
   plan.layout = ir::assign_layouts(plan.graph, ir::fuse(plan.graph, fusion), layout);
   plan.steps = kernels::lower(plan.graph, plan.layout, target);
-  plan.launches = schedule(target, plan.layout, plan.steps);
+  // Nothing would read a chain's flag behind the caller's own buffers.
+  plan.launches = schedule(target, plan.layout, plan.steps, fusion && !ports);
   plan.first_run_step = std::ranges::count_if(plan.steps, &kernels::Step::is_constant);
   plan.memory = plan_memory(plan.graph, plan.layout, plan.steps, ports.has_value());
 
-  std::vector<kernels::Call> calls;
-  for (const kernels::Step& step : plan.steps) {
-    kernels::Call& call = calls.emplace_back(kernels::Call{&step.kernel, {}});
-    for (const kernels::Operand& operand : step.kernel.operands) call.addresses.push_back(plan.address_of(operand));
+  if (!target.is_cpu() && std::ranges::any_of(plan.steps, &kernels::Step::is_dispatched)) {
+    plan.chain_state = {kOutputBuffer, plan.memory.buffer_bytes[kOutputBuffer]};
+    plan.memory.buffer_bytes[kOutputBuffer] += kernels::nvidia::kChainStateBytes;
   }
-  plan.program = kernels::assemble_program(target, calls, plan.memory.buffer_bytes.size());
+  plan.program = kernels::assemble_program(target, calls_of(plan), plan.memory.buffer_bytes.size(), plan.chain_state);
   plan.inspection = describe(plan, graph);
   return plan;
 }

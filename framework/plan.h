@@ -10,6 +10,7 @@
 namespace fusecl {
 
 struct Plan {
+  kernels::Target target;
   /// After the mutators.
   ir::Graph graph;
   ir::Layout layout;
@@ -18,6 +19,8 @@ struct Plan {
   size_t first_run_step = 0;
   std::vector<Launch> launches;
   MemoryPlan memory;
+  /// Where the work-groups of a chain keep count, if there is one: behind the outputs, to be read back with them.
+  std::optional<kernels::Address> chain_state;
   kernels::Program program;
   Inspection inspection;
 
@@ -26,7 +29,7 @@ struct Plan {
   /// The constants that lie in images, and so in none of the buffers.
   size_t image_bytes() const;
   /// A launch of one step alone.
-  Launch launch_of(size_t step) const { return {step, step + 1, steps[step].kernel.tiles}; }
+  Launch launch_of(size_t step) const { return fusecl::launch_of(target, steps, step, step + 1); }
 };
 
 kernels::Target make_target(const DeviceInfo& device, const CompileOptions& options);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/nvidia/chain.h"
+
 namespace fusecl {
 namespace {
 
@@ -34,20 +36,30 @@ double traffic_bytes(const ir::Layout& layout, const kernels::Step& step) {
   return bytes;
 }
 
-std::vector<Launch> schedule(const kernels::Target& target, const ir::Layout& layout,
-                             std::vector<kernels::Step>& steps) {
-  const auto run = std::ranges::stable_partition(steps, &kernels::Step::is_constant);
+Launch launch_of(const kernels::Target& target, const std::vector<kernels::Step>& steps, size_t first, size_t end) {
+  const kernels::Step& step = steps[first];
+  if (step.is_dispatched && !target.is_cpu())
+    return {first, end, target.device.compute_units, kernels::nvidia::kChainGroupSize};
+  // On a CPU, several steps run one after another in a single work-item, so no work-group ever waits for another.
+  return {first, end, end - first > 1 ? 1 : step.kernel.tiles, step.kernel.group_size};
+}
+
+std::vector<Launch> schedule(const kernels::Target& target, const ir::Layout& layout, std::vector<kernels::Step>& steps,
+                             bool may_chain) {
+  const size_t first_run_step = steps.size() - std::ranges::stable_partition(steps, &kernels::Step::is_constant).size();
+  const auto can_share_launch = [&](size_t index) {
+    if (target.is_cpu()) return is_small(target, layout, steps[index]);
+    return may_chain && target.kernel_class == KernelClass::matrix &&
+           kernels::nvidia::suits_chain(target, steps[index].kernel);
+  };
+  for (kernels::Step& step : steps) step.is_dispatched = target.is_cpu();
   std::vector<Launch> launches;
-  bool last_is_small = false;
-  for (size_t index = steps.size() - run.size(); index < steps.size(); ++index) {
-    // Neighbouring small steps run one after another in a single work-item, so no work-group ever waits for another.
-    const bool small = target.is_cpu() && is_small(target, layout, steps[index]);
-    if (small && last_is_small) {
-      ++launches.back().end;
-    } else {
-      launches.push_back({index, index + 1, small ? 1 : steps[index].kernel.tiles});
+  for (size_t first = first_run_step; first < steps.size(); first = launches.back().end) {
+    size_t end = first + 1;
+    while (end < steps.size() && can_share_launch(first) && can_share_launch(end)) {
+      steps[first].is_dispatched = steps[end++].is_dispatched = true;
     }
-    last_is_small = small;
+    launches.push_back(launch_of(target, steps, first, end));
   }
   return launches;
 }

@@ -39,7 +39,7 @@ Tensor Session::input(size_t index) {
 }
 
 void Session::run_in_place() {
-  state_->with_device(true, [this] { state_->executable().enqueue(state_->queue()); });
+  state_->run(true);
 }
 
 Tensor Session::output(size_t index) {
@@ -47,7 +47,7 @@ Tensor Session::output(size_t index) {
 }
 
 void Session::run_on_device() {
-  state_->with_device(false, [this] { state_->executable().enqueue(state_->queue()); });
+  state_->run(false);
 }
 
 std::vector<KernelTime> Session::profile() {

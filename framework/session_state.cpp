@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/nvidia/chain.h"
 #include "utils/fail.h"
 
 namespace fusecl {
@@ -57,6 +58,17 @@ void Session::State::with_device(bool with_contents, const std::function<void()>
   });
 }
 
+void Session::State::run(bool with_contents) {
+  const auto enqueue = [this] { executable_.enqueue(queue_); };
+  with_device(with_contents, enqueue);
+  const std::optional<kernels::Address>& chain = plan().chain_state;
+  if (!chain || !may_wait_ || outputs_.host().get()[chain->offset + kernels::nvidia::kTimedOutOffset] == std::byte{0})
+    return;
+  may_wait_ = false;
+  on_device([this] { executable_.launch_steps_apart(); });
+  with_device(with_contents, enqueue);
+}
+
 Tensor Session::State::read(const ir::Access& access, const TensorType& type) const {
   const ir::Storage& storage = plan().layout.storages[access.storage];
   const kernels::Address address = plan().address_of(access.storage);
@@ -76,7 +88,8 @@ Tensor Session::State::read(const ir::Access& access, const TensorType& type) co
 
 void Session::State::poison() const {
   for (const size_t buffer : {kArenaBuffer, kOutputBuffer}) {
-    const size_t bytes = plan().memory.buffer_bytes[buffer];
+    const std::optional<kernels::Address>& chain = plan().chain_state;
+    const size_t bytes = chain && chain->buffer == buffer ? chain->offset : plan().memory.buffer_bytes[buffer];
     if (bytes > 0) queue_.enqueueFillBuffer(executable_.binding(buffer).buffer, cl_uint{0xffffffff}, 0, bytes);
   }
 }
@@ -85,7 +98,7 @@ std::unique_ptr<Session::State> compile_state(Plan plan, const Device& device) {
   check_fits(plan, device.info());
   auto state = on_device([&] { return std::make_unique<Session::State>(std::move(plan), device); });
   // Drivers put off allocating, and the last part of compiling, until the first launch.
-  state->with_device(true, [&] { state->executable().enqueue(state->queue()); });
+  state->run(true);
   return state;
 }
 

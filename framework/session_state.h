@@ -17,6 +17,9 @@ class Session::State {
   const cl::CommandQueue& queue() const { return queue_; }
   const Device& device() const { return device_; }
 
+  /// False once a wait in a chain has expired.
+  bool may_wait() const { return may_wait_; }
+
   /// The host's views.
   std::vector<Tensor> input_views;
   std::vector<Tensor> output_views;
@@ -28,6 +31,8 @@ class Session::State {
   /// Hands the inputs and outputs to the device, lets `work` queue what it will, hands them back, and waits.
   /// Without `with_contents`, the device keeps the inputs that it had, and the outputs.
   void with_device(bool with_contents, const std::function<void()>& work);
+  /// A whole run inside `with_device`. If a wait in a chain has ever expired, the steps are launched apart instead.
+  void run(bool with_contents);
   /// What `access` holds now, as a tensor of `type`. For use inside `with_device`.
   Tensor read(const ir::Access& access, const TensorType& type) const;
   /// Fills the arena and the outputs with NaN, so that reading what nothing wrote shows. For use inside `with_device`.
@@ -39,6 +44,7 @@ class Session::State {
   PortBuffer inputs_;
   PortBuffer outputs_;
   Executable executable_;
+  bool may_wait_ = true;
 };
 
 /// What `compile` wraps in a `Session`.

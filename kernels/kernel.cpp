@@ -84,8 +84,7 @@ std::string KernelBuilder::write(const ir::Access& access, const Coordinates& at
 }
 
 Kernel KernelBuilder::finish(std::string kind, const Launch& launch, double flops) && {
-  std::string head = macro("GROUP_SIZE", launch.group_size) +
-                     macro("LOCAL_ID", launch.group_size == 1 ? "0" : "((int)get_local_id(0))") + "typedef struct {\n";
+  std::string head = macro("GROUP_SIZE", launch.group_size) + "typedef struct {\n";
   for (size_t index = 0; index < kernel_.operands.size(); ++index) {
     const Operand& operand = kernel_.operands[index];
     head += fmt::format("  __global {}{}* p{};\n", operand.is_written ? "" : "const ", stored_name(operand.data_type),

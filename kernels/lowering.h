@@ -16,6 +16,8 @@ struct Step {
   bool is_auxiliary = false;
   /// If so it works on constants alone, and runs once, at compile time.
   bool is_constant = false;
+  /// Whether the program's dispatcher runs it. The scheduler decides.
+  bool is_dispatched = false;
 };
 
 /// Collects the steps of the tasks that it is given.

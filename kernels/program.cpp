@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <unordered_map>
+#include <map>
 
+#include "kernels/nvidia/chain.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {
@@ -44,62 +45,108 @@ std::string entry_point(const Kernel& kernel, size_t body, const std::string& na
       kernel.image < 0 ? "" : ", image");
 }
 
-/// What the dispatcher calls. It is not inlined, so that identical layers share their code.
-std::string tile_loop(const Kernel& kernel, size_t body, const std::string& name) {
+/// What the dispatcher calls. A CPU compiles separate functions faster, but no `wgmma` overlaps another inside one.
+std::string tile_loop(const Target& target, const Kernel& kernel, size_t body, const std::string& name) {
+  const int teams = target.is_cpu() ? 1 : nvidia::teams_in_chain(target, kernel);
+  const bool has_scratch = kernel.scratch_bytes > 0;
   return fmt::format(
-      "OUTLINE void {}({}, int first_tile, int tile_step) {{\n  {}\n"
-      "  NO_UNROLL for (int tile = first_tile; tile < {}; tile += tile_step) run_tile_{}(operands, tile, 0);\n}}\n\n",
-      name, list(kernel.operands.size(), [](size_t index) { return fmt::format("__global char* address{}", index); }),
-      declare_operands(kernel, body, [](size_t index) { return fmt::format("address{}", index); }), kernel.tiles, body);
+      "{linkage} void {name}({parameters}, int slot, int slots, __local uint4* scratch) {{\n"
+      "  {operands}\n"
+      "  const int team = {team};\n"
+      "  NO_UNROLL for (int tile = slot + team * slots; team < {teams} && tile < {tiles}; tile += {teams} * slots) {{\n"
+      "    run_tile_{body}(operands, tile, scratch + team * {team_scratch});{barrier}\n"
+      "  }}\n}}\n\n",
+      fmt::arg("linkage", target.is_cpu() ? "OUTLINE" : "INLINE"), fmt::arg("name", name),
+      fmt::arg("parameters", list(kernel.operands.size(),
+                                  [](size_t index) { return fmt::format("__global char* address{}", index); })),
+      fmt::arg("operands",
+               declare_operands(kernel, body, [](size_t index) { return fmt::format("address{}", index); })),
+      fmt::arg("team", target.is_cpu() ? "0" : fmt::format("get_local_id(0) / {}", kernel.group_size)),
+      fmt::arg("teams", teams), fmt::arg("tiles", kernel.tiles), fmt::arg("body", body),
+      fmt::arg("team_scratch", nvidia::team_scratch(kernel)),
+      fmt::arg("barrier", has_scratch ? fmt::format(" TEAM_BARRIER({});", kernel.group_size) : ""));
 }
 
-std::string dispatcher(const std::vector<Call>& calls, const std::vector<std::string>& names, size_t buffer_count) {
-  std::string cases;
-  for (size_t index = 0; index < calls.size(); ++index) {
-    const std::vector<Address>& addresses = calls[index].addresses;
-    cases += fmt::format("      case {}: {}({}, group, groups); break;\n", index, names[index],
-                         list(addresses.size(), [&](size_t operand) {
-                           return fmt::format("buffer{0} + offset{0} + {1}", addresses[operand].buffer,
-                                              addresses[operand].offset);
-                         }));
+/// The macros through which a body sees its work-group.
+std::string group_macros(const Call& call) {
+  if (call.kernel->group_size == 1) return macro("LOCAL_ID", "0");
+  if (!call.is_dispatched) return macro("LOCAL_ID", "((int)get_local_id(0))");
+  return macro("LOCAL_ID", "((int)((uint)get_local_id(0) % GROUP_SIZE))") +
+         macro("barrier(flags)", "TEAM_BARRIER(GROUP_SIZE)");
+}
+
+/// The case of `run_call` for the calls `indices`. They share the function `name`, which stands there only once.
+std::string shared_case(const std::vector<Call>& calls, const std::vector<size_t>& indices, const std::string& name) {
+  const size_t operands = calls[indices[0]].addresses.size();
+  std::string labels;
+  std::string choices;
+  for (const size_t index : indices) {
+    labels += fmt::format(" case {}:", index);
+    choices +=
+        fmt::format("        case {}: {}; break;\n", index, list(operands, [&](size_t operand) {
+                      return fmt::format("address[{}] = {}", operand, to_source(calls[index].addresses[operand]));
+                    }));
   }
   return fmt::format(
-      "__kernel __attribute__((reqd_work_group_size(1, 1, 1)))\n"
-      "void {}({}, int first, int end) {{\n"
-      "  const int group = get_group_id(0), groups = get_num_groups(0);\n"
-      "  for (int call = first; call < end; ++call) {{\n    switch (call) {{\n{}    }}\n  }}\n}}\n",
-      kDispatcher, buffer_parameters(buffer_count), cases);
+      "   {} {{\n      __global char* address[{}];\n      switch (call) {{\n{}      }}\n"
+      "      {}({}, slot, slots, scratch);\n      break;\n    }}\n",
+      labels, operands, choices, name,
+      list(operands, [](size_t operand) { return fmt::format("address[{}]", operand); }));
+}
+
+/// The macros and the function that dispatch.cl lists.
+std::string call_switch(const std::vector<Call>& calls, const std::vector<std::string>& names, size_t buffer_count) {
+  std::map<std::string, std::vector<size_t>> calls_by_name;
+  for (size_t index = 0; index < calls.size(); ++index) {
+    if (calls[index].is_dispatched) calls_by_name[names[index]].push_back(index);
+  }
+  std::string cases;
+  for (const auto& [name, indices] : calls_by_name) cases += shared_case(calls, indices, name);
+  return macro("BUFFER_PARAMETERS", buffer_parameters(buffer_count)) +
+         macro("BUFFERS", list(buffer_count, [](size_t index) { return fmt::format("buffer{0}, offset{0}", index); })) +
+         fmt::format(
+             "INLINE void run_call(BUFFER_PARAMETERS, int call, int slot, int slots, __local uint4* scratch) {{\n"
+             "  switch (call) {{\n{}  }}\n}}\n",
+             cases);
 }
 
 }  // namespace
 
-Program assemble_program(const Target& target, const std::vector<Call>& calls, size_t buffer_count) {
+std::string to_source(const Address& address) {
+  return fmt::format("buffer{0} + offset{0} + {1}", address.buffer, address.offset);
+}
+
+Program assemble_program(const Target& target, const std::vector<Call>& calls, size_t buffer_count,
+                         const std::optional<Address>& chain_state) {
   Library library;
   std::string bodies;
-  std::unordered_map<std::string_view, size_t> numbers;
-  std::vector<std::string> body_names;
+  std::map<std::pair<bool, std::string_view>, std::string> known;
   std::vector<std::string> names;
+  Program program;
   for (const Call& call : calls) {
     const Kernel& kernel = *call.kernel;
-    const auto [known, is_new] = numbers.try_emplace(kernel.body, numbers.size());
-    const size_t body = known->second;
-    // A copy and a packing step may have the same body, and share the first one's name.
-    if (is_new) body_names.push_back(fmt::format("{}_{}", kernel.kind, body));
-    const std::string& name = names.emplace_back(body_names[body]);
+    const size_t body = known.size();
+    const auto [entry, is_new] =
+        known.try_emplace({call.is_dispatched, kernel.body}, fmt::format("{}_{}", kernel.kind, body));
+    const std::string& name = names.emplace_back(entry->second);
+    program.entries.push_back(call.is_dispatched ? kDispatcher : name);
     if (!is_new) continue;
     library.merge(kernel.library);
-    bodies += fmt::format("// {}\n{}", name, instantiate(kernel.body, fmt::format("_{}", body)));
-    bodies += target.is_cpu() ? tile_loop(kernel, body, name) : entry_point(kernel, body, name);
+    bodies += fmt::format("// {}\n{}", name, instantiate(group_macros(call) + kernel.body, fmt::format("_{}", body)));
+    bodies += call.is_dispatched ? tile_loop(target, kernel, body, name) : entry_point(kernel, body, name);
   }
 
   // A CPU folds a constant into an address only if the index is as wide as a pointer.
-  std::string source =
-      fmt::format("typedef {} Index;\n{}\n", target.is_cpu() ? "ptrdiff_t" : "int", cl_file("prelude.cl"));
+  std::string& source = program.source;
+  source = fmt::format("typedef {} Index;\n{}\n", target.is_cpu() ? "ptrdiff_t" : "int", cl_file("prelude.cl"));
+  if (chain_state) source += cl_file("nvidia_teams.cl");
   // The standard dot product takes one lane at a time, which would undo a CPU's vectors.
   const bool is_by_lane = target.is_cpu() && target.device.integer_dot == IntegerDot::khr;
   source += library.source(is_by_lane ? IntegerDot::portable : target.device.integer_dot) + bodies;
-  if (target.is_cpu()) return {source + dispatcher(calls, names, buffer_count), {}};
-  return {std::move(source), std::move(names)};
+  if (target.is_cpu()) source.append(call_switch(calls, names, buffer_count)).append(cl_file("dispatch.cl"));
+  if (chain_state)
+    source += call_switch(calls, names, buffer_count) + nvidia::chain_source(target, calls, *chain_state);
+  return program;
 }
 
 }  // namespace fusecl::kernels

@@ -1,6 +1,7 @@
 // Putting kernel bodies into one OpenCL program, behind `__kernel` entry points.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,25 +15,31 @@ struct Address {
   size_t offset = 0;
 };
 
+/// `address` as an expression inside the dispatcher.
+std::string to_source(const Address& address);
+
 /// A kernel with the addresses of its operands.
 struct Call {
   const Kernel* kernel = nullptr;
-  std::vector<Address> addresses;
+  std::vector<Address> addresses{};
+  /// Whether the dispatcher runs it, instead of an entry point of its own.
+  bool is_dispatched = false;
 };
+
+/// The entry point that runs the calls [first, end). Before those two it takes a buffer and a byte offset for each of
+/// the plan's buffers. On a CPU it is the only one: drivers compile and load each entry point on its own, and one for
+/// all halves the time to start. On a GPU it is the chain.
+inline constexpr const char* kDispatcher = "dispatch";
 
 struct Program {
   std::string source;
-  /// For each call, the entry point that takes a buffer and a byte offset for each of its operands, and runs one
-  /// tile in each work-group. Empty if the program has the dispatcher instead.
+  /// For each call, `kDispatcher` or an entry point of its own. That takes a buffer and a byte offset for each operand,
+  /// and runs one tile in each work-group.
   std::vector<std::string> entries;
 };
 
-/// The one entry point of a CPU program. It takes a buffer and a byte offset for each of the plan's buffers, then the
-/// calls [first, end) to run. Work-groups share out each call's tiles, so several calls need a single work-group.
-/// CPU drivers compile and load each entry point on its own, and one for all halves the time to start.
-inline constexpr const char* kDispatcher = "dispatch";
-
-/// Calls with the same body share it.
-Program assemble_program(const Target& target, const std::vector<Call>& calls, size_t buffer_count);
+/// Calls with the same body share it. `chain_state` is needed if any call on a GPU is dispatched.
+Program assemble_program(const Target& target, const std::vector<Call>& calls, size_t buffer_count,
+                         const std::optional<Address>& chain_state = {});
 
 }  // namespace fusecl::kernels

@@ -1,0 +1,27 @@
+// Many layers in one launch on NVIDIA's GPUs (see kernels/cl/nvidia_chain.cl).
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernels/program.h"
+
+namespace fusecl::kernels::nvidia {
+
+/// Each compute unit runs one group. With 256 work-items, each can have as many registers as any kernel needs.
+inline constexpr int kChainGroupSize = 256;
+/// The size of a ChainState with its padding, and where its flag `timed_out` lies.
+inline constexpr size_t kChainStateBytes = 128;
+inline constexpr size_t kTimedOutOffset = 8;
+
+/// How many copies of `kernel` a chain's work-group runs side by side. 0 if it cannot run the kernel.
+int teams_in_chain(const Target& target, const Kernel& kernel);
+/// The distance between two teams' scratch, in units of 16 bytes.
+int64_t team_scratch(const Kernel& kernel);
+/// Whether `kernel` is small enough to run about as fast in a chain as in a launch of its own.
+bool suits_chain(const Target& target, const Kernel& kernel);
+
+/// The dispatcher for the calls that are marked for it.
+std::string chain_source(const Target& target, const std::vector<Call>& calls, const Address& state);
+
+}  // namespace fusecl::kernels::nvidia

@@ -1,0 +1,95 @@
+// Many layers in one launch.
+#include "kernels/nvidia/chain.h"
+
+#include <gmock/gmock.h>
+
+#include <thread>
+
+#include "framework/session_state.h"
+#include "tests/graph/helpers.h"
+#include "tests/support/device_check.h"
+
+namespace fusecl {
+namespace {
+
+/// Each layer reads what other work-groups wrote, at addresses that earlier layers used too.
+TestGraph deep_network() {
+  TestGraph graph;
+  Value x = graph.in({1, 20, 20, 32});
+  for (int block = 0; block < 8; ++block) {
+    const Value mixed =
+        tanh(conv2d(x, graph.weights({32, 3, 3, 32}, DataType::f32, 0.1), {}, {.padding = Padding::same}));
+    x = layer_norm(
+        x + depthwise_conv2d(mixed, graph.weights({1, 5, 5, 32}, DataType::f32, 0.2), {}, {.padding = Padding::same}));
+  }
+  graph.out(x);
+  return graph;
+}
+
+TEST(Chain, IsPlannedOnlyWhereProgressIsKnown) {
+  kernels::Target target{.device = {.compute_units = 132, .max_group_size = 1024, .local_memory_bytes = 49152}};
+  const Plan portable = make_plan(*deep_network().ir(), target, true);
+  EXPECT_EQ(portable.launches.size(), portable.inspection.kernels.size());
+  EXPECT_THAT(portable.program.source, testing::Not(testing::HasSubstr("atom.")));
+
+  target.kernel_class = KernelClass::matrix;
+  target.device.matrix_units = MatrixUnits::mma_sync;
+  target.device.matrix_memory_bytes = 49152;
+  const Plan chained = make_plan(*deep_network().ir(), target, true);
+  ASSERT_EQ(chained.launches.size(), 1);
+  EXPECT_EQ(chained.launches[0].first, chained.first_run_step);
+  EXPECT_EQ(chained.launches[0].end, chained.steps.size());
+  EXPECT_TRUE(chained.chain_state);
+}
+
+class ChainOnDevice : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (test_device().info().kernel_class != KernelClass::matrix) GTEST_SKIP() << "chains need an NVIDIA GPU";
+  }
+
+  TestGraph graph_ = deep_network();
+};
+
+TEST_F(ChainOnDevice, SessionsSideBySideRepeatTheBitsOfSeparateLaunches) {
+  const auto apart = compile_state(graph_, test_device(), {});
+  ASSERT_EQ(apart->plan().launches.size(), 1);
+  std::vector<std::vector<double>> expected;
+  for (const uint32_t seed : {0, 1}) {
+    apart->set_inputs(graph_.draw_inputs(seed));
+    apart->with_device(true, [&] {
+      for (size_t step = apart->plan().first_run_step; step < apart->plan().steps.size(); ++step)
+        apart->executable().enqueue_step(apart->queue(), step);
+    });
+    expected.push_back(elements(apart->output_views[0]));
+  }
+  std::vector<std::jthread> threads(8);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      Session session = compile(graph_, test_device());
+      for (uint32_t run = 0; run < 200; ++run)
+        ASSERT_EQ(elements(session.run(graph_.draw_inputs(run % 2))[0]), expected[run % 2]);
+    });
+  }
+}
+
+TEST_F(ChainOnDevice, AnExpiredWaitFallsBackToSeparateLaunches) {
+  const auto session = compile_state(graph_, test_device(), {});
+  session->set_inputs(graph_.draw_inputs());
+  session->run(true);
+  const std::vector<double> expected = elements(session->output_views[0]);
+
+  // With the count of finished slots one short, the first wait can only expire.
+  const kernels::Address state = session->plan().chain_state.value();
+  session->with_device(false, [&] {
+    session->poison();
+    session->queue().enqueueFillBuffer(session->executable().binding(state.buffer).buffer, cl_int{-1}, state.offset + 4,
+                                       4);
+  });
+  session->run(true);
+  EXPECT_FALSE(session->may_wait());
+  EXPECT_EQ(elements(session->output_views[0]), expected);
+}
+
+}  // namespace
+}  // namespace fusecl
