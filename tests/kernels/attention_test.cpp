@@ -63,6 +63,20 @@ TEST_P(AttentionKernel, AMaskKeepsItsRangeAtHalfPrecision) {
   EXPECT_TRUE(matches(inputs, Precision::f16));
 }
 
+TEST(Attention, HalvesRunOnMatrixUnits) {
+  if (test_device().info().kernel_class != KernelClass::matrix) GTEST_SKIP() << "matrix units need an NVIDIA GPU";
+  TestGraph graph;
+  const auto add = [&](const Shape& packed, int64_t heads, const Shape& mask) {
+    graph.out(self_attention(graph.in(packed, DataType::f16), heads,
+                             [&](const Value& scores) { return scores * 0.25 + graph.in(mask, DataType::f16); }));
+  };
+  add({2, 77, 192}, 2, {2, 1, 1, 77});
+  add({1, 128, 384}, 2, {128, 128});
+  add({3, 9, 384}, 1, {9, 1});
+  EXPECT_EQ(kinds(graph), std::vector<std::string>(3, "attention_matrix"));
+  EXPECT_TRUE(matches_reference(graph, test_target(KernelClass::matrix)));
+}
+
 TEST(Attention, StaysApartWhereItsProbabilitiesAreAnOutput) {
   TestGraph graph;
   const Value probabilities = softmax(matmul(graph.in({8, 4}), graph.in({4, 8})));
