@@ -18,7 +18,7 @@ class Tolerances {
       if (graph.is_static(id)) continue;
       const TensorType& type = graph[id].type;
       is_narrow_ |= type.data_type == DataType::f16;
-      is_quantized_ |= !type.quantization.empty() && !graph[id].is<ir::Input>();
+      is_quantized_ |= (!type.quantization.empty() && !graph[id].is<ir::Input>()) || ir::quantizes(graph, graph[id]);
     }
   }
 

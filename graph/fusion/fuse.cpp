@@ -169,14 +169,17 @@ class Fuser {
     NodeId result = first;
     size_t result_side_inputs = 0;
     size_t lookahead = 0;
+    bool is_quantized = false;
     for (NodeId id = first;; add(region, id)) {
       const Node& node = graph_[id];
       for (const NodeId operand : std::set(node.operands.begin(), node.operands.end())) {
         const auto open = readers_outside.find(operand);
         if (open != readers_outside.end() && --open->second == 0) readers_outside.erase(open);
       }
-      // A trailing reshape is an alias, and is better left to the readers.
-      if (readers_outside.empty() && !node.is<Reshape>()) {
+      // A trailing reshape is an alias, and is better left to the readers. So is the way back from 8 bits to floats:
+      // those take four times the memory, and `validate` could not count their error in steps.
+      is_quantized |= quantizes(graph_, node);
+      if (readers_outside.empty() && !node.is<Reshape>() && !(is_quantized && is_float(node.type.data_type))) {
         result = id;
         result_side_inputs = region.side_inputs;
         lookahead = 0;
@@ -194,6 +197,7 @@ class Fuser {
         reason = obstacle(region, id);
       }
       if (!reason) continue;
+      if (is_quantized && is_float(node.type.data_type)) reason = "the nodes behind it go back from 8 bits to floats";
       const size_t reader_count = readers_[result].size();
       region.stop_reason =
           reader_count > 1 ? fmt::format("its result has {} readers, and {}", reader_count, *reason) : *reason;
@@ -243,6 +247,10 @@ RowShape row_shape(const Graph& graph, NodeId reduction) {
 
 bool is_lookup(const Graph& graph, const Node& node) {
   return node.is<Gather>() && graph[node.operands[0]].type.rank() == 1;
+}
+
+bool quantizes(const Graph& graph, const Node& node) {
+  return node.is<Cast>() && is_8_bit_integer(node.type.data_type) && is_float(graph[node.operands[0]].type.data_type);
 }
 
 bool is_literal(const Node& node) {
