@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "kernels/target.h"
+
 namespace fusecl::kernels {
 
 /// A file of kernels/cl/, without the lines that are only comments.
@@ -40,7 +42,7 @@ class Library {
 
   void merge(const Library& other);
   /// The source of every instance that was asked for.
-  std::string source(IntegerDot integer_dot) const;
+  std::string source(const Target& target) const;
 
  private:
   struct Instance {

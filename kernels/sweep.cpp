@@ -39,6 +39,8 @@ Sweep cheapest_grid(const Target& target, const Job& job) {
     const int64_t columns = element_count(type.shape, axis, type.rank());
     Sweep sweep{type.size() / columns, columns, width_along(target, columns),
                 static_cast<double>(job.task.group.members.size())};
+    // On a GPU each visit is a work-item, and starting one costs more than gathering a vector does.
+    if (!target.is_cpu()) sweep.visit_cost += 12;
     for (const ir::View& view : views) {
       const Addressing address = address_vector(view, {{"row", sweep.rows}, {"column", columns}}, sweep.width);
       const bool is_one_access = address.stride == 0 || address.stride == 1;

@@ -15,7 +15,8 @@ int64_t strip_length(const Target& target, const Job& job, int64_t line, int64_t
   constexpr int64_t kItemsForEachUnit = 1024;
   int64_t longest = target.device.vector_registers >= 32 && has_short_epilogue(job) ? 8 : 4;
   if (!target.is_cpu())
-    longest = std::clamp<int64_t>(vectors / (target.device.compute_units * kItemsForEachUnit), 1, 4);
+    longest = std::clamp<int64_t>(vectors / (target.device.compute_units * kItemsForEachUnit), 1,
+                                  target.kernel_class == KernelClass::mobile ? 4 : 8);
   return ceil_div(line, ceil_div(line, longest));
 }
 

@@ -6,6 +6,7 @@
 // Vector, Ints     WIDTH Scalars, and WIDTH ints
 // StoredVector     WIDTH Stored elements, or their bits if they are halves
 // IS_HALF          whether Stored is half, which needs no half arithmetic here
+// HAS_PAIRS        defined where nvidia_pairs.cl came first
 // NARROW(name_)    the same function for half the width
 
 #if WIDTH == 1
@@ -93,7 +94,9 @@ INLINE void store(__global Stored* target, Index stride, int count, Vector value
 // moved as bits and converted in private memory, since NVIDIA's vloada_half and vstorea_half go lane by lane.
 
 INLINE Vector load_aligned(__global const Stored* source) {
-#if IS_HALF
+#ifdef HAS_PAIRS
+  return from_pairs(*(__global const Pairs*)source);
+#elif IS_HALF
   const StoredVector bits = *(__global const StoredVector*)source;
   return JOIN(vloada_half, WIDTH)(0, (const half*)&bits);
 #else
@@ -102,7 +105,9 @@ INLINE Vector load_aligned(__global const Stored* source) {
 }
 
 INLINE void store_aligned(__global Stored* target, Vector value) {
-#if IS_HALF
+#ifdef HAS_PAIRS
+  *(__global Pairs*)target = to_pairs(value);
+#elif IS_HALF
   StoredVector bits;
   JOIN(vstorea_half, WIDTH)(value, 0, (half*)&bits);
   *(__global StoredVector*)target = bits;

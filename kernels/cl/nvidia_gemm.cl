@@ -17,6 +17,9 @@
 #define BLOCKS_N CEIL_DIV(N, BLOCK_N)
 #define PART_CHUNKS (CHUNKS / PARTS)
 #define AHEAD (PART_CHUNKS <= STAGES ? PART_CHUNKS : STAGES - 1 - OVERLAPS)
+// Copies are asked for while products run: those of the chunk before if they overlap, else this one's. But a loader
+// that goes through registers may call a function, which no product may run across.
+#define FETCHES_FIRST (OVERLAPS || !COPIES_LHS)
 #define LHS_CHUNK_BYTES (BLOCK_M * LINE_BYTES)
 #define STAGE_BYTES (LHS_CHUNK_BYTES + RHS_CHUNK_BYTES)
 #define LHS_SLOTS (BLOCK_M * 8)
@@ -77,11 +80,11 @@ INLINE void multiply_part(Operands o, const Feed* feed, uint lhs, uint rhs, Sums
     WAIT_FOR_COPIES(AHEAD - 1);
     PUBLISH_LOCAL_MEMORY();
     barrier(CLK_LOCAL_MEM_FENCE);
-    // A loader that goes through registers may call a function, which no product may run across.
-    if (!COPIES_LHS) fetch_chunk(o, feed, AHEAD < PART_CHUNKS ? chunk + AHEAD : PART_CHUNKS);
+    const int next = AHEAD < PART_CHUNKS ? chunk + AHEAD : PART_CHUNKS;
+    if (FETCHES_FIRST) fetch_chunk(o, feed, next);
     const uint stage = MOD(chunk, STAGES) * STAGE_BYTES;
     start_products(&sums, lhs + stage, rhs + stage);
-    if (COPIES_LHS) fetch_chunk(o, feed, AHEAD < PART_CHUNKS ? chunk + AHEAD : PART_CHUNKS);
+    if (!FETCHES_FIRST) fetch_chunk(o, feed, next);
 #if OVERLAPS
     WAIT_FOR_PRODUCTS(1);
 #else

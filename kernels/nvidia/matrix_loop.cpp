@@ -4,8 +4,8 @@
 
 #include "kernels/addressing.h"
 #include "kernels/generators.h"
+#include "kernels/nvidia/instructions.h"
 #include "kernels/nvidia/matrix_config.h"
-#include "kernels/nvidia/ptx.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 
@@ -34,31 +34,6 @@ bool is_plain_lhs(const Product& product, DataType stored) {
   return address.is_aligned && address.condition.empty() && address.tail == 0;
 }
 
-/// The operands of an `__asm__` statement, numbered in the order in which they are added.
-class AsmOperands {
- public:
-  /// Returns "%n".
-  std::string add(std::string_view constraint, std::string_view value) {
-    (constraint.starts_with('+') ? outputs_ : inputs_).push_back(fmt::format("\"{}\"({})", constraint, value));
-    return fmt::format("%{}", outputs_.size() + inputs_.size() - 1);
-  }
-  /// Returns "{%n, ...}", for the elements of an array or the lanes of a vector as `pattern` names them.
-  std::string add_list(std::string_view constraint, std::string_view pattern, int64_t count) {
-    std::vector<std::string> numbers;
-    for (int64_t index = 0; index < count; ++index)
-      numbers.push_back(add(constraint, fmt::format(fmt::runtime(pattern), index)));
-    return fmt::format("{{{}}}", fmt::join(numbers, ", "));
-  }
-  std::string statement(std::string_view instruction) const {
-    return fmt::format("__asm__ volatile(\"{}\" : {} : {})", instruction, fmt::join(outputs_, ", "),
-                       fmt::join(inputs_, ", "));
-  }
-
- private:
-  std::vector<std::string> outputs_;
-  std::vector<std::string> inputs_;
-};
-
 class MatrixLoop {
  public:
   MatrixLoop(Lowering& lowering, const Product& product, const GemmConfig& config)
@@ -67,9 +42,7 @@ class MatrixLoop {
         product_(product),
         problem_(product.problem),
         config_(config),
-        format_(problem_.matrix_format),
-        uses_wgmma_(target_.device.matrix_units == MatrixUnits::wgmma),
-        byte_type_(lowering.storage(product.lhs).data_type == DataType::u8 ? "u8" : "s8") {}
+        format_(problem_.matrix_format) {}
 
   void add_to(KernelBuilder& builder) const {
     add_layout(builder);
@@ -77,55 +50,20 @@ class MatrixLoop {
     if (problem_.has_plain_lhs) add_lhs_addresses(builder);
     builder.define("STAGES", config_.stages);
     builder.define("PARTS", config_.parts);
-    builder.define("USES_WGMMA", static_cast<int>(uses_wgmma_));
     builder.define("OVERLAPS", static_cast<int>(overlaps_products(target_, problem_, config_)));
     builder.define("COPIES_LHS", static_cast<int>(problem_.has_plain_lhs));
     builder.define("LHS_IN_REGISTERS", static_cast<int>(has_lhs_in_registers(target_, problem_)));
     builder.define("LHS_PADDING", fmt::format("{:#x}u", static_cast<uint8_t>(product_.zero_points.lhs) * 0x01010101U));
-    builder.define("REGISTER", fmt::format("\"{}\"", sum_constraint()));
-    if (uses_wgmma_) builder.define("SM_90A", fmt::format("\"{}\"", kSm90aMarker));
-    builder.define("MMA(sums, lhs, rhs, keeps)", uses_wgmma_ ? wgmma() : mma_sync());
-    builder.define(
-        "SUM_BYTES(sum, word)",
-        fmt::format(R"(__asm__("dp4a.{}32.s32 %0, %1, 0x01010101, %0;" : "+r"(sum) : "r"(word)))", byte_type_.front()));
-    for (const char* file : {"nvidia_ptx.cl", "nvidia_multiply.cl", "nvidia_gemm.cl"}) builder.include(file);
+    add_instructions(builder, {.units = target_.device.matrix_units,
+                               .format = format_,
+                               .has_unsigned_lhs = lowering_.storage(product_.lhs).data_type == DataType::u8,
+                               .has_lhs_in_registers = has_lhs_in_registers(target_, problem_),
+                               .columns = 4 * config_.tile_n()});
+    builder.include("nvidia_multiply.cl");
+    builder.include("nvidia_gemm.cl");
   }
 
  private:
-  std::string_view sum_constraint() const { return problem_.is_integer ? "+r" : "+f"; }
-
-  /// The end of an instruction's name: the depth of a step, then `order`, then the types of the sums and both sides.
-  std::string depth_and_types(std::string_view order) const {
-    if (format_ == MatrixFormat::int8) return fmt::format("k32{}.s32.{}.s8", order, byte_type_);
-    return fmt::format(fmt::runtime(format_ == MatrixFormat::f16 ? "k16{}.f32.f16.f16" : "k8{}.f32.tf32.tf32"), order);
-  }
-
-  std::string mma_sync() const {
-    AsmOperands operands;
-    const std::string sums = operands.add_list(sum_constraint(), "(sums)[{}]", 4);
-    const std::string lhs = operands.add_list("r", "(lhs).s{}", 4);
-    const std::string rhs = operands.add_list("r", "(rhs).s{}", 2);
-    return operands.statement(fmt::format("mma.sync.aligned.m16n8{0}.{1} {2}, {3}, {4}, {2};",
-                                          depth_and_types(".row.col"), problem_.is_integer ? "s32" : "f32", sums, lhs,
-                                          rhs));
-  }
-
-  std::string wgmma() const {
-    const int64_t columns = 4 * config_.tile_n();
-    const bool in_registers = has_lhs_in_registers(target_, problem_);
-    AsmOperands operands;
-    const std::string sums = operands.add_list(sum_constraint(), "(sums)[{}]", columns / 2);
-    const std::string lhs = in_registers ? operands.add_list("r", "(lhs).s{}", 4) : operands.add("l", "lhs");
-    const std::string rhs = operands.add("l", "rhs");
-    const std::string keeps = operands.add("r", "keeps");
-    // Floats could be negated, and halves in local memory transposed.
-    std::string options = problem_.is_integer ? "" : ", 1, 1";
-    if (format_ == MatrixFormat::f16) options += in_registers ? ", 0" : ", 0, 0";
-    return operands.statement(fmt::format(
-        "{}{{ .reg .pred p; setp.ne.b32 p, {}, 0; wgmma.mma_async.sync.aligned.m64n{}{} {}, {}, {}, p{}; }}",
-        kSm90aMarker, keeps, columns, depth_and_types(""), sums, lhs, rhs, options));
-  }
-
   void add_layout(KernelBuilder& builder) const {
     builder.define("FORMAT", static_cast<int>(format_));
     builder.define("PLANES", planes_of(format_));
@@ -198,8 +136,6 @@ class MatrixLoop {
   const GemmProblem& problem_;
   const GemmConfig& config_;
   MatrixFormat format_;
-  bool uses_wgmma_;
-  std::string_view byte_type_;
 };
 
 }  // namespace

@@ -1,0 +1,20 @@
+// The text of the matrix instructions, whose lists of registers are too long to write out.
+#pragma once
+
+#include "kernels/kernel.h"
+
+namespace fusecl::kernels::nvidia {
+
+struct Instruction {
+  MatrixUnits units = MatrixUnits::mma_sync;
+  MatrixFormat format = MatrixFormat::f16;
+  bool has_unsigned_lhs = false;
+  /// These two are for `wgmma`. `mma.sync` takes both sides from registers, and 8 columns.
+  bool has_lhs_in_registers = true;
+  int64_t columns = 8;
+};
+
+/// Adds nvidia_ptx.cl, and the macros `MMA` and `SUM_BYTES` (see nvidia_multiply.cl).
+void add_instructions(KernelBuilder& builder, const Instruction& instruction);
+
+}  // namespace fusecl::kernels::nvidia
