@@ -142,7 +142,8 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
   if (chain_state) source += cl_file("nvidia_teams.cl");
   // The standard dot product takes one lane at a time, which would undo a CPU's vectors.
   const bool is_by_lane = target.is_cpu() && target.device.integer_dot == IntegerDot::khr;
-  source += library.source(is_by_lane ? IntegerDot::portable : target.device.integer_dot) + bodies;
+  const IntegerDot integer_dot = is_by_lane ? IntegerDot::portable : target.device.integer_dot;
+  source += library.source(integer_dot, target.kernel_class == KernelClass::matrix) + bodies;
   if (target.is_cpu()) source.append(call_switch(calls, names, buffer_count)).append(cl_file("dispatch.cl"));
   if (chain_state)
     source += call_switch(calls, names, buffer_count) + nvidia::chain_source(target, calls, *chain_state);

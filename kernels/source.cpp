@@ -140,7 +140,7 @@ void Library::merge(const Library& other) {
   instances_.insert(other.instances_.begin(), other.instances_.end());
 }
 
-std::string Library::source(const Target& target) const {
+std::string Library::source(IntegerDot integer_dot, bool pairs_halves) const {
   std::string source;
   for (const auto& [width, is_memory, type] : instances_) {
     std::string text = macro("WIDTH", width) + macro("Scalar", vector_name(type)) +
@@ -151,7 +151,7 @@ std::string Library::source(const Target& target) const {
       const std::string vector = type == DataType::f16 ? fmt::format("ushort{}", width) : stored_name(type, width);
       text += macro("Stored", stored_name(type)) + macro("StoredVector", vector) +
               macro("IS_HALF", static_cast<int>(type == DataType::f16));
-      if (type == DataType::f16 && width > 1 && target.kernel_class == KernelClass::matrix)
+      if (type == DataType::f16 && width > 1 && pairs_halves)
         text += macro("Pairs", stored_name(DataType::i32, width / 2)).append(cl_file("nvidia_pairs.cl"));
       text += cl_file("memory.cl");
     } else {
@@ -163,8 +163,7 @@ std::string Library::source(const Target& target) const {
       if (type == DataType::f32) text += cl_file("transcendental.cl");
       if (type == DataType::i32) {
         text += macro("Longs", stored_name(DataType::i64, width)) +
-                macro("LongPairs", stored_name(DataType::i64, width / 2)) +
-                macro("DOT", static_cast<int>(target.device.integer_dot));
+                macro("LongPairs", stored_name(DataType::i64, width / 2)) + macro("DOT", static_cast<int>(integer_dot));
         text.append(cl_file("fixed_point.cl")).append(cl_file("dot.cl"));
       }
     }

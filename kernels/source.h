@@ -9,8 +9,6 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/target.h"
-
 namespace fusecl::kernels {
 
 /// A file of kernels/cl/, without the lines that are only comments.
@@ -41,8 +39,8 @@ class Library {
   std::string arithmetic(std::string_view function, DataType type, int width);
 
   void merge(const Library& other);
-  /// The source of every instance that was asked for.
-  std::string source(const Target& target) const;
+  /// The source of every instance that was asked for. `pairs_halves` takes nvidia_pairs.cl in.
+  std::string source(IntegerDot integer_dot, bool pairs_halves) const;
 
  private:
   struct Instance {

@@ -18,32 +18,61 @@ struct Teams {
   int bands = 1;
 };
 
+/// Whether each element of the operands takes 32 bits.
+bool has_words(const GemmProblem& problem) {
+  return problem.matrix_format == MatrixFormat::tf32 || problem.matrix_format == MatrixFormat::f32;
+}
+
 /// The widest vector that divides a row of the result, up to 16 bytes of it.
 int vector_width(const GemmProblem& problem) {
-  const bool is_narrow = problem.matrix_format == MatrixFormat::f16 || problem.is_integer;
-  return is_narrow && problem.n % 8 == 0 ? 8 : problem.n % 4 == 0 ? 4 : 2;
+  return !has_words(problem) && problem.n % 8 == 0 ? 8 : problem.n % 4 == 0 ? 4 : 2;
 }
 
 int64_t sums_in_registers(const GemmProblem& problem, const GemmConfig& config) {
   return config.tile_m * config.tile_n() * planes_of(problem.matrix_format);
 }
 
+/// The work-groups that a compute unit holds at once.
+int64_t resident_groups(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
+  const int64_t staged = problem.has_plain_lhs ? 0 : 64 * config.block_m / config.group_size;
+  const int64_t by_registers = 65536 / ((sums_in_registers(problem, config) + staged + 56) * config.group_size);
+  const int64_t by_memory = target.device.matrix_memory_bytes / static_cast<int64_t>(ring_bytes(problem, config));
+  return std::max<int64_t>(std::min(by_registers, by_memory), 1);
+}
+
+/// A compute unit does the work of its groups in turn, but those that it holds at once wait together. The constants are
+/// cycles, fitted to the layers of ResNet-50, MobileNetV2 and MiniLM on an H200.
 double expected_cycles(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
-  const DeviceInfo& device = target.device;
-  const int planes = planes_of(problem.matrix_format);
-  const int64_t turns = ceil_div(config.blocks(problem), device.compute_units);
-  const int64_t resident = std::max<int64_t>(
-      std::min<int64_t>(65536 / ((sums_in_registers(problem, config) + 60) * config.group_size),
-                        device.matrix_memory_bytes / static_cast<int64_t>(ring_bytes(problem, config))),
-      1);
-  const auto chunks = static_cast<double>(chunks_of(problem, config) / config.parts);
-  const auto area = static_cast<double>(config.block_m * config.block_n);
-  const double multiplying = area / (device.matrix_units == MatrixUnits::wgmma ? 32 : 14) * (2 * planes - 1);
-  const auto fetching = static_cast<double>(config.block_m + planes * config.block_n) * kLineBytes / 40;
-  const double working = static_cast<double>(turns) * (chunks * std::max(multiplying, fetching) + area / 8);
-  const double waiting = static_cast<double>(ceil_div(turns, resident)) * (1400 + chunks * 700 / config.stages);
-  const double steps = (config.parts > 1 ? 8000 : 0) + (problem.has_constant_rhs ? 0 : 4000);
-  return std::max(waiting, working) + 0.5 * std::min(waiting, working) + steps;
+  constexpr double kCopyLine = 1;
+  constexpr double kStageLine = 9;  // A left line that is not copied.
+  constexpr double kRoundLine = 1.4;
+  constexpr double kStoreWord = 0.46;
+  constexpr double kGroupLatency = 1200;
+  constexpr double kChunkLatency = 190;
+  constexpr double kCopyLatency = 350;
+  constexpr double kSumLatency = 18;
+  constexpr double kFurtherStep = 6000;
+
+  const double planes = planes_of(problem.matrix_format);
+  const auto rows = static_cast<double>(config.block_m);
+  const auto columns = static_cast<double>(config.block_n);
+  const double chunks = static_cast<double>(chunks_of(problem, config)) / config.parts;
+  const double sums_per_cycle = target.device.matrix_units == MatrixUnits::wgmma ? 43 : 16;
+  const double lhs_line =
+      kCopyLine + (problem.has_plain_lhs ? 0 : kStageLine) + (has_words(problem) ? planes * kRoundLine : 0);
+  const double chunk =
+      rows * columns * (2 * planes - 1) / sums_per_cycle + rows * lhs_line + planes * columns * kCopyLine;
+  const double filled = std::min(static_cast<double>(config.pieces(problem)) / 8, 1.0);
+  const double working = chunks * chunk * filled + rows * columns * kStoreWord * (has_words(problem) ? 1 : 0.5);
+
+  const double copy_latency = chunks > config.stages ? kCopyLatency / (config.stages - 1) : 0;
+  const double waiting =
+      kGroupLatency + chunks * (kChunkLatency + copy_latency) + rows * columns / config.group_size * kSumLatency;
+
+  const int64_t turns = ceil_div(config.blocks(problem), target.device.compute_units);
+  const int64_t rounds = ceil_div(turns, resident_groups(target, problem, config));
+  const int further_steps = static_cast<int>(config.parts > 1) + static_cast<int>(!problem.has_constant_rhs);
+  return static_cast<double>(turns) * working + static_cast<double>(rounds) * waiting + further_steps * kFurtherStep;
 }
 
 }  // namespace
@@ -62,8 +91,7 @@ size_t ring_bytes(const GemmProblem& problem, const GemmConfig& config) {
 }
 
 bool has_lhs_in_registers(const Target& target, const GemmProblem& problem) {
-  return target.device.matrix_units != MatrixUnits::wgmma || problem.needs_row_sums ||
-         problem.matrix_format == MatrixFormat::tf32 || problem.matrix_format == MatrixFormat::f32;
+  return target.device.matrix_units != MatrixUnits::wgmma || problem.needs_row_sums || has_words(problem);
 }
 
 bool overlaps_products(const Target& target, const GemmProblem& problem, const GemmConfig& config) {

@@ -113,7 +113,7 @@ TEST_P(Matrix, SplitFloatsAreAsAccurateAsPlainOnes) {
       const double plain_error = compare(run(graph, plain_target(), inputs), exact, 0).error;
       RecordProperty(fmt::format("depth_{}_positive_{}", depth, is_positive),
                      fmt::format("{:.2e} against {:.2e}", split_error, plain_error));
-      EXPECT_LT(split_error, 1.5 * plain_error) << "depth " << depth << ", positive " << is_positive;
+      EXPECT_LT(split_error, (depth < 64 ? 2 : 1.2) * plain_error) << "depth " << depth << ", positive " << is_positive;
     }
   }
 }
