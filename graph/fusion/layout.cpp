@@ -231,7 +231,8 @@ class LayoutPass {
   DataType storage_type(NodeId id) const {
     const Node& node = graph_[id];
     // A sum can leave half's range where the mean behind it does not.
-    const bool halve = !stays_wide_[id] && node.type.data_type == DataType::f32 && !node.is<Reduce, Pool>();
+    const bool is_sum = node.is<Reduce>() || (node.is<Pool>() && node.as<Pool>()->kind == Pool::Kind::sum);
+    const bool halve = !stays_wide_[id] && node.type.data_type == DataType::f32 && !is_sum;
     return halve ? DataType::f16 : node.type.data_type;
   }
 

@@ -126,7 +126,8 @@ double desktop_cost(const Target& target, const GemmProblem& problem, const Gemm
   const int64_t sums = config.tile_m * config.tile_n();
   const int64_t resident = std::max<int64_t>(65536 / ((sums + 96) * config.group_size), 1);
   const double waiting = static_cast<double>(ceil_div(turns, resident)) * (trips + 2) * kMemoryLatency;
-  const double working = static_cast<double>(turns) * (trips + 1) * cycles_per_trip;
+  const double storing = static_cast<double>(config.block_m * config.block_n) * kCyclesToStoreWord;
+  const double working = static_cast<double>(turns) * ((trips + 1) * cycles_per_trip + storing);
   return std::max(waiting, working) + 0.25 * std::min(waiting, working);
 }
 

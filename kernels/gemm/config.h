@@ -40,6 +40,9 @@ struct GemmProblem {
   double flops() const;
 };
 
+/// What a desktop GPU's compute unit spends on each 32 bits of a result, in the cost models of its loops.
+inline constexpr double kCyclesToStoreWord = 0.46;
+
 enum class GemmLoop : uint8_t { registers, local, skinny, matrix };
 
 std::string_view to_string(GemmLoop loop);

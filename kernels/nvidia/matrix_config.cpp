@@ -46,7 +46,6 @@ double expected_cycles(const Target& target, const GemmProblem& problem, const G
   constexpr double kCopyLine = 1;
   constexpr double kStageLine = 9;  // A left line that is not copied.
   constexpr double kRoundLine = 1.4;
-  constexpr double kStoreWord = 0.46;
   constexpr double kGroupLatency = 1200;
   constexpr double kChunkLatency = 190;
   constexpr double kCopyLatency = 350;
@@ -63,7 +62,7 @@ double expected_cycles(const Target& target, const GemmProblem& problem, const G
   const double chunk =
       rows * columns * (2 * planes - 1) / sums_per_cycle + rows * lhs_line + planes * columns * kCopyLine;
   const double filled = std::min(static_cast<double>(config.pieces(problem)) / 8, 1.0);
-  const double working = chunks * chunk * filled + rows * columns * kStoreWord * (has_words(problem) ? 1 : 0.5);
+  const double working = chunks * chunk * filled + rows * columns * kCyclesToStoreWord * (has_words(problem) ? 1 : 0.5);
 
   const double copy_latency = chunks > config.stages ? kCopyLatency / (config.stages - 1) : 0;
   const double waiting =
