@@ -43,7 +43,7 @@ int64_t resident_groups(const Target& target, const GemmProblem& problem, const 
 /// A compute unit does the work of its groups in turn, but those that it holds at once wait together. The constants are
 /// cycles, fitted to the layers of ResNet-50, MobileNetV2 and MiniLM on an H200.
 double expected_cycles(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
-  constexpr double kCopyLine = 1;
+  constexpr double kCopyLine = 1.5;
   constexpr double kStageLine = 9;  // A left line that is not copied.
   constexpr double kRoundLine = 1.4;
   constexpr double kGroupLatency = 1200;
@@ -56,7 +56,7 @@ double expected_cycles(const Target& target, const GemmProblem& problem, const G
   const auto rows = static_cast<double>(config.block_m);
   const auto columns = static_cast<double>(config.block_n);
   const double chunks = static_cast<double>(chunks_of(problem, config)) / config.parts;
-  const double sums_per_cycle = target.device.matrix_units == MatrixUnits::wgmma ? 43 : 16;
+  const double sums_per_cycle = target.device.matrix_units == MatrixUnits::wgmma ? 48 : 16;
   const double lhs_line =
       kCopyLine + (problem.has_plain_lhs ? 0 : kStageLine) + (has_words(problem) ? planes * kRoundLine : 0);
   const double chunk =
