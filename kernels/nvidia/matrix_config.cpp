@@ -70,7 +70,9 @@ double expected_cycles(const Target& target, const GemmProblem& problem, const G
 
   const int64_t turns = ceil_div(config.blocks(problem), target.device.compute_units);
   const int64_t rounds = ceil_div(turns, resident_groups(target, problem, config));
-  const int further_steps = static_cast<int>(config.parts > 1) + static_cast<int>(!problem.has_constant_rhs);
+  // The other loops pack integers too.
+  const bool adds_packing = !problem.has_constant_rhs && !problem.is_integer;
+  const int further_steps = static_cast<int>(config.parts > 1) + static_cast<int>(adds_packing);
   return static_cast<double>(turns) * working + static_cast<double>(rounds) * waiting + further_steps * kFurtherStep;
 }
 
