@@ -52,13 +52,16 @@ std::vector<Launch> schedule(const kernels::Target& target, const ir::Layout& la
     return may_chain && target.kernel_class == KernelClass::matrix &&
            kernels::nvidia::suits_chain(target, steps[index].kernel);
   };
+  // A chain is slower to start than a kernel. Between long kernels, which hide the host's share of a launch, it takes
+  // several steps to win that back.
+  const size_t fewest_sharing = target.is_cpu() ? 2 : std::clamp<size_t>(steps.size() - first_run_step, 2, 6);
   for (kernels::Step& step : steps) step.is_dispatched = target.is_cpu();
   std::vector<Launch> launches;
   for (size_t first = first_run_step; first < steps.size(); first = launches.back().end) {
-    size_t end = first + 1;
-    while (end < steps.size() && can_share_launch(first) && can_share_launch(end)) {
-      steps[first].is_dispatched = steps[end++].is_dispatched = true;
-    }
+    size_t end = first;
+    while (end < steps.size() && can_share_launch(end)) ++end;
+    if (end - first < fewest_sharing) end = first + 1;
+    for (size_t index = first; index < end; ++index) steps[index].is_dispatched = target.is_cpu() || end - first > 1;
     launches.push_back(launch_of(target, steps, first, end));
   }
   return launches;

@@ -31,7 +31,9 @@ int64_t team_scratch(const Kernel& kernel) {
 bool suits_chain(const Target& target, const Kernel& kernel) {
   // A launch of its own keeps more work-items in flight, which soon outweighs the cost of launching.
   constexpr int64_t kMostTurns = 5;
-  return kernel.tiles <= kMostTurns * teams_in_chain(target, kernel) * target.device.compute_units;
+  constexpr double kMostFlops = 5e8;
+  return kernel.flops <= kMostFlops &&
+         kernel.tiles <= kMostTurns * teams_in_chain(target, kernel) * target.device.compute_units;
 }
 
 std::string chain_source(const Target& target, const std::vector<Call>& calls, const Address& state) {
