@@ -9,7 +9,7 @@ namespace {
 
 /// Whether one core finishes `step` about as soon as a second one would have woken up to help.
 bool is_small(const kernels::Target& target, const ir::Layout& layout, const kernels::Step& step) {
-  constexpr double kWakeMicroseconds = 40;
+  constexpr double kWakeMicroseconds = 25;
   constexpr double kBytesPerMicrosecond = 60e3;
   const double flops_per_microsecond = 9e3 * target.vector_width();
   return step.kernel.tiles == 1 || target.device.compute_units == 1 ||

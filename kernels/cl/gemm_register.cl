@@ -41,13 +41,14 @@ INLINE void stage_row(Operands o, LhsRow row, Index first_piece, bool inside, Wo
 }
 
 INLINE void stage_rows(Operands o, Index batch, Index m, Index first_piece, Word* staged) {
-  STAGE_ROW_UNROLL for (int i = 0; i < TILE_M; ++i) {
-    const LhsRow row = lhs_row(batch, m + i);
-    if (is_inside(row)) {
-      stage_row(o, row, first_piece, true, staged + i * ROW_PITCH);
-    } else {
-      stage_row(o, row, first_piece, false, staged + i * ROW_PITCH);
-    }
+  // A window past the end of its line is not inside, so if the last one is, they are all neighbours.
+  const LhsRow first = lhs_row(batch, m);
+  if (is_inside(first) && is_inside(moved_along(first, TILE_M - 1))) {
+    STAGE_ROW_UNROLL for (int i = 0; i < TILE_M; ++i)
+        stage_row(o, moved_along(first, i), first_piece, true, staged + i * ROW_PITCH);
+  } else {
+    STAGE_ROW_UNROLL for (int i = 0; i < TILE_M; ++i)
+        stage_row(o, lhs_row(batch, m + i), first_piece, false, staged + i * ROW_PITCH);
   }
 }
 #else

@@ -15,6 +15,11 @@ INLINE LhsRow lhs_row(Index batch, Index m) {
   return row;
 }
 
+INLINE LhsRow moved_along(LhsRow row, int count) {
+  row.m += count;
+  return row;
+}
+
 INLINE bool is_inside(LhsRow row) {
   return true;
 }

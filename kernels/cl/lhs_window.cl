@@ -41,11 +41,18 @@ OUTLINE Piece load_lanes(__global const LhsStored* picture, int offset, int firs
   return GATHER_PIECE(picture, offset + lanes, lanes >= first && lanes < end, LHS_FILL);
 }
 
+/// The window `count` places further along the same line of outputs.
+INLINE LhsRow moved_along(LhsRow row, int count) {
+  row.offset += count * STRIDE_X * CHANNELS;
+  row.x += count * STRIDE_X;
+  return row;
+}
+
 /// Whether the window and all of its pieces lie in the picture, so that `load_lhs` need not test each.
 INLINE bool is_inside(LhsRow row) {
   if (HAS_WHOLE_PIECES) return false;  // Their tests are too cheap to be worth a second path.
   const Index last_run = (((Index)SPAN(Z) - 1) * IN_Y + SPAN(Y) - 1) * IN_X + (CELLS_X - 1) * DILATION_X;
-  return FITS(Z, row.z) & FITS(Y, row.y) & FITS(X, row.x) &
+  return FITS(Z, row.z) & FITS(Y, row.y) & (row.x >= 0) & (row.x + SPAN(X) <= IN_X) &
          (row.offset + last_run * CHANNELS + CEIL_DIV(RUN_LENGTH, PIECE) * PIECE <= PICTURE_SIZE);
 }
 
@@ -69,6 +76,8 @@ INLINE Piece load_lhs(Operands o, LhsRow row, Index run, Index position, bool in
 #if HAS_WHOLE_PIECES
   return LOAD_PIECE(LHS + offset);
 #else
+  // What lies past the run is either never multiplied, or is an integer and meets a weight of zero.
+  if (inside && (RUN_PITCH == RUN_LENGTH || PACK > 1)) return LOAD_PIECE(LHS + offset);
   int first = 0;
   int end = RUN_LENGTH - position;
   if (!inside && RUN_IS_LINE && !FITS(X, row.x)) {
