@@ -55,8 +55,9 @@ INLINE void fetch_chunk(Operands o, const Feed* feed, int chunk) {
     const uint stage = feed->ring + MOD(chunk, STAGES) * STAGE_BYTES;
     const Index depth = feed->first_chunk + chunk;
     __global const int* rhs = feed->rhs + depth * (RHS_CHUNK_BYTES / 4) + LOCAL_ID * 4;
-    FOR_EACH_SLOT(turn, slot, RHS_SLOTS)
-    start_copy(stage + LHS_CHUNK_BYTES + slot * 16, rhs + turn * GROUP_SIZE * 4, true);
+    FOR_EACH_SLOT(turn, slot, RHS_SLOTS) {
+      start_copy(stage + LHS_CHUNK_BYTES + slot * 16, rhs + turn * GROUP_SIZE * 4, true);
+    }
 
     const int piece = MOD(LOCAL_ID, 8);
     const uint target = stage + place_of_piece(line_of_row(DIV(LOCAL_ID, 8)), piece);

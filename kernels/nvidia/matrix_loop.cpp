@@ -100,7 +100,7 @@ class MatrixLoop {
   /// `chunks` and `words` are those of one batch.
   ir::Access pack_rhs(int64_t batches, int64_t chunks, int64_t words) const {
     const bool is_constant = problem_.has_constant_rhs;
-    const ir::Access packed = lowering_.add_storage(DataType::i32, {batches * words}, is_constant);
+    ir::Access packed = lowering_.add_storage(DataType::i32, {batches * words}, is_constant);
     const DataType type = problem_.is_integer ? DataType::i32 : DataType::f32;
     const int piece = config_.piece_words * problem_.elements_in_word();
 

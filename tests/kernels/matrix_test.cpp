@@ -1,6 +1,7 @@
 // The matrix loop on a device that has matrix units, with each instruction that it has.
 #include <fmt/core.h>
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <random>
