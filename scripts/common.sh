@@ -11,6 +11,7 @@ BUILD_PACKAGES=(
   libonnx-dev libprotobuf-dev protobuf-compiler
 )
 TEST_PACKAGES=(libgtest-dev libgmock-dev libonnx-testdata python3-pytest python3-numpy python3-pil)
+BENCHMARK_PACKAGES=(libclblast-dev libopenblas-dev)
 
 heading() {
   printf '\n== %s\n' "$*"
