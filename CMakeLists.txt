@@ -19,6 +19,7 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${FUSECL_WARNINGS_AS_ERRORS}>:-Werror>)
 
 find_package(OpenCL REQUIRED)
+find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 
 add_library(fusecl SHARED)
@@ -26,7 +27,7 @@ add_library(fusecl::fusecl ALIAS fusecl)
 target_compile_features(fusecl PUBLIC cxx_std_20)
 target_compile_definitions(fusecl PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_include_directories(fusecl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(fusecl PRIVATE OpenCL::OpenCL fmt::fmt)
+target_link_libraries(fusecl PRIVATE OpenCL::OpenCL Threads::Threads fmt::fmt)
 target_link_options(fusecl PRIVATE LINKER:--no-undefined)
 
 # Adds every source under the calling folder to the library.

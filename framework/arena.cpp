@@ -11,7 +11,7 @@ struct Range {
   size_t begin;
   size_t end;
 
-  auto operator<=>(const Range&) const = default;
+  auto operator<=>(const Range&) const = default;  // NOLINT(modernize-use-nullptr): it sees the hidden `<=> 0`.
 };
 
 /// Places the blocks in `order`, each at the lowest offset that is free for its whole life. With a `ceiling`, a

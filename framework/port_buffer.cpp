@@ -14,6 +14,7 @@ constexpr int64_t kPageBytes = 4096;
 std::shared_ptr<std::byte> allocate_coherent(const cl::Context& context, size_t bytes) {
   void* memory = clSVMAlloc(context(), CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, bytes, 0);
   if (memory == nullptr) throw cl::Error(CL_MEM_OBJECT_ALLOCATION_FAILURE, "clSVMAlloc");
+  // NOLINTNEXTLINE(bugprone-exception-escape): the bindings' destructors throw only for a handle that is not valid.
   return {static_cast<std::byte*>(memory), [context](std::byte* start) { clSVMFree(context(), start); }};
 }
 
@@ -27,6 +28,7 @@ std::shared_ptr<std::byte> allocate_pages(size_t bytes) {
 std::shared_ptr<std::byte> allocate_pinned(const cl::Context& context, const cl::CommandQueue& queue, size_t bytes) {
   const cl::Buffer pinned(context, CL_MEM_ALLOC_HOST_PTR, bytes);
   void* memory = queue.enqueueMapBuffer(pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes);
+  // NOLINTNEXTLINE(bugprone-exception-escape): as above.
   return {static_cast<std::byte*>(memory), [pinned, queue](std::byte* start) {
             clEnqueueUnmapMemObject(queue(), pinned(), start, 0, nullptr, nullptr);
             clFinish(queue());

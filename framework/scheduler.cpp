@@ -1,6 +1,7 @@
 #include "framework/scheduler.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "kernels/nvidia/chain.h"
 
@@ -46,7 +47,8 @@ Launch launch_of(const kernels::Target& target, const std::vector<kernels::Step>
 
 std::vector<Launch> schedule(const kernels::Target& target, const ir::Layout& layout, std::vector<kernels::Step>& steps,
                              bool may_chain) {
-  const size_t first_run_step = steps.size() - std::ranges::stable_partition(steps, &kernels::Step::is_constant).size();
+  const size_t first_run_step =
+      std::stable_partition(steps.begin(), steps.end(), std::mem_fn(&kernels::Step::is_constant)) - steps.begin();
   const auto can_share_launch = [&](size_t index) {
     if (target.is_cpu()) return is_small(target, layout, steps[index]);
     return may_chain && target.kernel_class == KernelClass::matrix &&

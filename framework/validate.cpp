@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 #include "framework/session_state.h"
 #include "graph/reference/reference.h"
@@ -93,6 +94,7 @@ ValidationReport validate(const Graph& graph, const Device& device, const std::v
   const Tolerances tolerances(*graph.ir(), options);
   std::unique_ptr<Session::State> state = compile_state(graph, device, options.compile);
   state->set_inputs(inputs);
+  auto host_run = std::async(std::launch::async, [&] { return reference::run(*graph.ir(), inputs); });
   ValidationReport report{check_groups(*state, inputs, tolerances, options), {}};
   state->with_device(false, [&] { state->poison(); });
   const std::vector<Tensor> fused = Session(std::move(state)).run(inputs);
@@ -100,7 +102,7 @@ ValidationReport validate(const Graph& graph, const Device& device, const std::v
   CompileOptions without_fusion = options.compile;
   without_fusion.fusion = false;
   const std::vector<Tensor> unfused = compile(graph, device, without_fusion).run(inputs);
-  const std::vector<Tensor> on_host = reference::run(*graph.ir(), inputs);
+  const std::vector<Tensor> on_host = host_run.get();
   for (size_t index = 0; index < outputs.size(); ++index) {
     const auto against = [&](const Tensor& want) {
       return compare(fused[index], want, tolerances.for_output(outputs[index].type));

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 namespace fusecl::kernels {
@@ -15,9 +14,9 @@ std::string ExpressionWriter::value(ir::NodeId node, const Coordinates& at) {
   // Two sweeps instead of recursion, as a chain may be thousands of nodes long.
   const std::vector<ir::NodeId>& members = job_.task.group.members;
   std::set<ir::NodeId> needed{node};
-  for (const ir::NodeId member : members | std::views::reverse) {
-    const std::vector<ir::NodeId>& operands = job_.graph[member].operands;
-    if (needed.contains(member) && !values_.contains(member)) needed.insert(operands.begin(), operands.end());
+  for (auto member = members.rbegin(); member != members.rend(); ++member) {
+    const std::vector<ir::NodeId>& operands = job_.graph[*member].operands;
+    if (needed.contains(*member) && !values_.contains(*member)) needed.insert(operands.begin(), operands.end());
   }
   for (const ir::NodeId member : members) {
     if (!needed.contains(member) || values_.contains(member)) continue;

@@ -48,7 +48,7 @@ class Library {
     bool is_memory;
     DataType type;
 
-    auto operator<=>(const Instance&) const = default;
+    auto operator<=>(const Instance&) const = default;  // NOLINT(modernize-use-nullptr): it sees the hidden `<=> 0`.
   };
 
   std::string use(std::string_view function, Instance instance, bool calls_narrower);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <ranges>
 
 namespace fusecl::ir {
 namespace {
@@ -47,9 +46,9 @@ bool Axis::regular() const {
 int64_t Axis::offset_of(int64_t index) const {
   int64_t offset = 0;
   index -= begin;
-  for (const Mode& mode : modes | std::views::reverse) {
-    offset += index % mode.size * mode.stride;
-    index /= mode.size;
+  for (auto mode = modes.rbegin(); mode != modes.rend(); ++mode) {
+    offset += index % mode->size * mode->stride;
+    index /= mode->size;
   }
   return offset;
 }
@@ -80,9 +79,9 @@ bool View::is_dense() const {
 
 int64_t View::offset_of(int64_t index) const {
   int64_t result = offset;
-  for (const Axis& axis : axes | std::views::reverse) {
-    result += axis.offset_of(index % axis.extent);
-    index /= axis.extent;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    result += axis->offset_of(index % axis->extent);
+    index /= axis->extent;
   }
   return result;
 }

@@ -4,6 +4,7 @@
 #include "graph/reference/indexing.h"
 #include "graph/reference/numbers.h"
 #include "graph/reference/operators.h"
+#include "utils/parallel.h"
 #include "utils/shape.h"
 
 namespace fusecl::reference {
@@ -25,27 +26,34 @@ Tensor store_sums(const std::vector<double>& sums, const TensorType& type) {
 }
 
 /// Calls `visit(pixel, tap, source)` for every cell in bounds of every window. `pixel` and `source` count the
-/// pixels of the result and of the picture, and `tap` the cells of the window.
+/// pixels of the result and of the picture, and `tap` the cells of the window. Different pixels may be visited at once;
+/// `cell_cost` is about how many operations a visit takes.
 template <class Visit>
-void for_each_window_cell(const Shape& picture, const Shape& result, const ir::Window& window, const Visit& visit) {
+void for_each_window_cell(const Shape& picture, const Shape& result, const ir::Window& window, int64_t cell_cost,
+                          const Visit& visit) {
   Shape taps;
   for (const ir::WindowAxis& along : window) taps.push_back(along.size);
-  int64_t pixel = 0;
-  for_each_index(Shape(result.begin(), result.end() - 1), [&](const Shape& place) {
-    int64_t tap = 0;
-    for_each_index(taps, [&](const Shape& cell) {
-      int64_t source = place[0];
-      bool inside = true;
-      for (size_t axis = 0; inside && axis < window.size(); ++axis) {
-        const ir::WindowAxis& along = window[axis];
-        const int64_t position = place[axis + 1] * along.stride + cell[axis] * along.dilation - along.pad_before;
-        inside = position >= 0 && position < picture[axis + 1];
-        source = source * picture[axis + 1] + position;
-      }
-      if (inside) visit(pixel, tap, source);
-      ++tap;
+  const Shape pixels(result.begin(), result.end() - 1);
+  const double operations =
+      static_cast<double>(element_count(pixels)) * static_cast<double>(element_count(taps) * cell_cost);
+  in_parallel(element_count(pixels), operations, [&](int64_t first, int64_t end) {
+    int64_t pixel = -1;
+    for_each_index(pixels, [&](const Shape& place) {
+      if (++pixel < first || pixel >= end) return;
+      int64_t tap = 0;
+      for_each_index(taps, [&](const Shape& cell) {
+        int64_t source = place[0];
+        bool inside = true;
+        for (size_t axis = 0; inside && axis < window.size(); ++axis) {
+          const ir::WindowAxis& along = window[axis];
+          const int64_t position = place[axis + 1] * along.stride + cell[axis] * along.dilation - along.pad_before;
+          inside = position >= 0 && position < picture[axis + 1];
+          source = source * picture[axis + 1] + position;
+        }
+        if (inside) visit(pixel, tap, source);
+        ++tap;
+      });
     });
-    ++pixel;
   });
 }
 
@@ -64,16 +72,19 @@ Tensor compute(const ir::MatMul& op, Tensors operands, const TensorType& type) {
 
   const Shape lhs_strides = strides_of(operands[0].shape(), type.shape.size());
   const Shape rhs_strides = strides_of(transposed.shape(), type.shape.size());
-  std::vector<double> sums;
-  sums.reserve(type.size());
+  std::vector<double> sums(type.size());
+  double* matrix = sums.data();
   for_each_index(Shape(type.shape.begin(), type.shape.end() - 2), [&](const Shape& item) {
     const double* left = lhs.data() + offset_of(item, lhs_strides);
     const double* right = rhs.data() + offset_of(item, rhs_strides);
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < columns; ++column) {
-        sums.push_back(dot(left + row * depth, right + column * depth, depth));
+    in_parallel(rows, static_cast<double>(rows * columns * depth), [&](int64_t first, int64_t end) {
+      for (int64_t row = first; row < end; ++row) {
+        for (int64_t column = 0; column < columns; ++column) {
+          matrix[row * columns + column] = dot(left + row * depth, right + column * depth, depth);
+        }
       }
-    }
+    });
+    matrix += rows * columns;
   });
   return store_sums(sums, type);
 }
@@ -87,14 +98,15 @@ Tensor compute(const ir::Conv& op, Tensors operands, const TensorType& type) {
   const int64_t outputs_in_group = outputs / op.groups;
   const int64_t taps = element_count(operands[1].shape(), 1, type.rank() - 1);
   std::vector<double> sums(type.size());
-  for_each_window_cell(operands[0].shape(), type.shape, op.window, [&](int64_t pixel, int64_t tap, int64_t source) {
-    for (int64_t group = 0; group < op.groups; ++group) {
-      const double* inputs = picture.data() + source * channels + group * depth;
-      for (int64_t output = group * outputs_in_group; output < (group + 1) * outputs_in_group; ++output) {
-        sums[pixel * outputs + output] += dot(inputs, weights.data() + (output * taps + tap) * depth, depth);
-      }
-    }
-  });
+  for_each_window_cell(
+      operands[0].shape(), type.shape, op.window, outputs * depth, [&](int64_t pixel, int64_t tap, int64_t source) {
+        for (int64_t group = 0; group < op.groups; ++group) {
+          const double* inputs = picture.data() + source * channels + group * depth;
+          for (int64_t output = group * outputs_in_group; output < (group + 1) * outputs_in_group; ++output) {
+            sums[pixel * outputs + output] += dot(inputs, weights.data() + (output * taps + tap) * depth, depth);
+          }
+        }
+      });
   return store_sums(sums, type);
 }
 
@@ -104,12 +116,13 @@ Tensor compute(const ir::Pool& op, Tensors operands, const TensorType& type) {
   return with_wide_type(type.data_type, [&]<class Wide>(Wide) {
     const std::vector<Wide> picture = widen<Wide>(operands[0]);
     std::vector<Wide> results(type.size(), identity_of<Wide>(combine, type.data_type));
-    for_each_window_cell(operands[0].shape(), type.shape, op.window, [&](int64_t pixel, int64_t, int64_t source) {
-      for (int64_t channel = 0; channel < channels; ++channel) {
-        Wide& result = results[pixel * channels + channel];
-        result = apply(combine, result, picture[source * channels + channel]);
-      }
-    });
+    for_each_window_cell(operands[0].shape(), type.shape, op.window, channels,
+                         [&](int64_t pixel, int64_t, int64_t source) {
+                           for (int64_t channel = 0; channel < channels; ++channel) {
+                             Wide& result = results[pixel * channels + channel];
+                             result = apply(combine, result, picture[source * channels + channel]);
+                           }
+                         });
     return narrow(results, type);
   });
 }
