@@ -10,8 +10,6 @@ namespace {
 struct Range {
   size_t begin;
   size_t end;
-
-  auto operator<=>(const Range&) const = default;  // NOLINT(modernize-use-nullptr): it sees the hidden `<=> 0`.
 };
 
 /// Places the blocks in `order`, each at the lowest offset that is free for its whole life. With a `ceiling`, a
@@ -26,7 +24,7 @@ Arena place(const std::vector<Block>& blocks, const std::vector<size_t>& order, 
     std::vector<Range> taken = taken_at[block.first];
     for (size_t step = block.first + 1; step <= block.last; ++step)
       taken.insert(taken.end(), taken_from[step].begin(), taken_from[step].end());
-    std::ranges::sort(taken);
+    std::ranges::sort(taken, {}, &Range::begin);
     size_t offset = 0;
     for (const Range& range : taken) {
       if (range.begin < offset + block.bytes) offset = std::max(offset, range.end);

@@ -112,6 +112,22 @@ void add_epilogue(KernelBuilder& builder, const Job& job, int64_t columns, int w
                              builder.write(job.task.write, at, width, "result")));
 }
 
+void add_epilogue_prefetch(KernelBuilder& builder, const Job& job, int64_t columns) {
+  // Smaller tensors are still in the second-level cache.
+  constexpr size_t kCachedBytes = 256 << 10;
+  const std::vector<ir::NodeId>& operands = job.anchor().operands;
+  std::string statements;
+  for (const auto& [node, access] : job.task.reads) {
+    const TensorType& type = job.graph[node].type;
+    if (type.size() != job.result_type().size() || type.byte_size() <= kCachedBytes || !access.view.is_dense())
+      continue;
+    if (std::ranges::find(operands, node) != operands.end()) continue;
+    statements += fmt::format("  PREFETCH({} + row * {} + column);\n", builder.pointer(access), columns);
+  }
+  builder.append(
+      fmt::format("INLINE void prefetch_epilogue(Operands o, Index row, Index column) {{\n{}}}\n", statements));
+}
+
 bool has_short_epilogue(const Job& job) {
   using enum ir::ScalarOp;
   const std::vector<ir::NodeId>& members = job.task.group.members;

@@ -52,6 +52,9 @@ class ExpressionWriter {
 ///     void store_result(o, row, column, result)
 void add_epilogue(KernelBuilder& builder, const Job& job, int64_t columns, int width);
 
+/// Adds `prefetch_epilogue(o, row, column)`, for the vectors of other tensors that are as large as the result.
+void add_epilogue_prefetch(KernelBuilder& builder, const Job& job, int64_t columns);
+
 /// Whether the epilogue is short enough to be repeated for each vector of a tile.
 bool has_short_epilogue(const Job& job);
 

@@ -131,7 +131,7 @@ std::string Library::arithmetic(std::string_view function, DataType type, int wi
 }
 
 std::string Library::use(std::string_view function, Instance instance, bool calls_narrower) {
-  const std::string name = std::string(function) + suffix_of(instance.type, instance.width);
+  std::string name = std::string(function) + suffix_of(instance.type, instance.width);
   for (; instance.width > 0; instance.width = calls_narrower ? instance.width / 2 : 0) instances_.insert(instance);
   return name;
 }

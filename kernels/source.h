@@ -4,10 +4,10 @@
 #include <fusecl/device.h>
 #include <fusecl/tensor.h>
 
-#include <compare>
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 namespace fusecl::kernels {
 
@@ -48,7 +48,9 @@ class Library {
     bool is_memory;
     DataType type;
 
-    auto operator<=>(const Instance&) const = default;  // NOLINT(modernize-use-nullptr): it sees the hidden `<=> 0`.
+    bool operator<(const Instance& other) const {
+      return std::tie(width, is_memory, type) < std::tie(other.width, other.is_memory, other.type);
+    }
   };
 
   std::string use(std::string_view function, Instance instance, bool calls_narrower);

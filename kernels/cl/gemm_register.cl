@@ -106,6 +106,9 @@ INLINE void run_tile(Operands o, int tile_index, __local uint4* scratch IMAGE_PA
       NO_UNROLL for (int across = 0; across < BLOCK_N / TILE_N && block_n + across * TILE_N < N; ++across) {
         // The bound changes nothing, but shows the compiler which vectors are always whole.
         const Index column = min(block_n + across * TILE_N, (Index)((N - 1) / TILE_N * TILE_N));
+        if (GROUP_SIZE == 1 && chunk == CHUNKS - 1) {
+          FOR_EACH_PAIR(i, TILE_M, j, VECTORS) prefetch_epilogue(o, RESULT_ROW(m + i), column + j * WIDTH);
+        }
         Tile tile;
         clear_tile(&tile);
         multiply_tile(o, &tile, lhs, batch, first_word, depth, column,

@@ -78,7 +78,7 @@ void offer_cpu_configs(const Target& target, const GemmProblem& problem, Offers&
   for (config.vectors = 1; config.vectors <= 8; ++config.vectors) {
     const int sums_in_row = config.vectors + static_cast<int>(problem.needs_row_sums);
     const int free_registers = target.device.vector_registers - copies * (config.vectors + 1) - (copies - 1);
-    const int64_t tallest = std::min<int64_t>({free_registers / sums_in_row, 12, problem.m});
+    const auto tallest = std::min<int64_t>({free_registers / sums_in_row, 12, problem.m});
     for (config.tile_m = std::max(static_cast<int>(tallest) / 2, 1); config.tile_m <= tallest; ++config.tile_m) {
       const double sums = config.tile_m * sums_in_row;
       // The right operand streams from the second-level cache, at about a vector for every two cycles.

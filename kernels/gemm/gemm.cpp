@@ -164,6 +164,7 @@ class GemmGenerator {
 
   void define_register_loop() {
     const bool on_cpu = target_.is_cpu();
+    add_epilogue_prefetch(builder_, job_, problem_.n);
     const int64_t pieces = config_.pieces(problem_);
     builder_.define_unroll("STAGE_ROW_UNROLL", !on_cpu);
     builder_.define("STAGE_PIECE_UNROLL", !on_cpu || (pieces <= 36 && pieces == config_.chunk_pieces) ? "UNROLL" : "");

@@ -121,7 +121,7 @@ class RhsLoader {
     // Rows that are far apart compete for the same cache sets, and a partial vector would be assembled in the loop.
     const ir::Axis& depth = view.axes[view.axes.size() - 2];
     const bool is_compact = std::abs(depth.offset_of(depth.extent - 1)) <= 8192 && problem_.n % config_.tile_n() == 0;
-    return !is_compact && problem_.m > 4 * int64_t{config_.tile_m};
+    return !is_compact && problem_.m > 10 * int64_t{config_.tile_m};
   }
 
   /// Packs the right operand into panels, each [depth, panel width] in words, and returns it as [own batch..., depth,

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <functional>
 #include <thread>
 
@@ -24,28 +25,29 @@ struct Size {
   int k;
 };
 
-/// The median seconds of each job. They take turns, so that a change in the machine's speed reaches all alike.
+double median_seconds(const std::function<void()>& job) {
+  job();
+  std::vector<double> times;
+  for (const auto start = Clock::now(); Clock::now() - start < std::chrono::milliseconds(30);) {
+    const auto before = Clock::now();
+    job();
+    times.push_back(std::chrono::duration<double>(Clock::now() - before).count());
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+/// The jobs take turns for several rounds. Each gets the lowest of its medians, so that none pays for a noisy moment.
 std::vector<double> race(const std::vector<std::function<void()>>& jobs, bool rests) {
-  constexpr int kRounds = 3;
-  std::vector<std::vector<double>> times(jobs.size());
+  constexpr int kRounds = 7;
+  std::vector<double> seconds(jobs.size(), HUGE_VAL);
   for (int round = 0; round < kRounds; ++round) {
-    for (size_t index = 0; index < jobs.size(); ++index) {
-      jobs[index]();
-      for (const auto start = Clock::now(); Clock::now() - start < std::chrono::milliseconds(60);) {
-        const auto before = Clock::now();
-        jobs[index]();
-        times[index].push_back(std::chrono::duration<double>(Clock::now() - before).count());
-      }
-    }
+    for (size_t index = 0; index < jobs.size(); ++index)
+      seconds[index] = std::min(seconds[index], median_seconds(jobs[index]));
     // OpenBLAS comes last, and its threads spin for a while after their work.
     if (rests) std::this_thread::sleep_for(std::chrono::milliseconds(150));
   }
-  std::vector<double> medians;
-  for (std::vector<double>& samples : times) {
-    std::ranges::sort(samples);
-    medians.push_back(samples[samples.size() / 2]);
-  }
-  return medians;
+  return seconds;
 }
 
 enum class Form : uint8_t { packed, run_time, fused, unfused };

@@ -119,6 +119,7 @@ TEST(TuningFile, WritersMergeAndNothingElseIsReplaced) {
   const Target target = sample_target(KernelClass::mobile);
   const auto problem_of = [](int64_t number) { return GemmProblem{.m = 4, .n = number + 1}; };
   std::vector<std::jthread> writers;
+  writers.reserve(8);
   for (int writer = 0; writer < 8; ++writer) {
     writers.emplace_back([&, writer] {
       for (int number = writer; number < 80; number += 8) {
