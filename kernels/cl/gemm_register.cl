@@ -12,11 +12,11 @@
 // On a mobile GPU the block is one tile and the chunk one piece, and everything is in registers.
 //
 // BLOCK_M, BLOCK_N, CHUNK_PIECES
-// IMAGE_PARAMETER, IMAGE_ARGUMENT   empty, or what passes the right operand's image on: no struct can hold one
-// STRETCH      pieces that always lie in one run, and so share its address and its tests
-// PREFETCH_STEP  the bytes to prefetch for each word of depth, or 0; rhs_address(o, batch, word, column) goes with it
-// STAGES_LHS   whether a tile's rows are first copied side by side, as words; else the left operand is a matrix of
-//              floats that lhs_address(o, batch, m, k) and LHS_ROW_STRIDE describe
+// STAGES_LHS        whether a tile's rows are first copied side by side, as words; else the left operand is a matrix
+//                   of floats that lhs_address(o, batch, m, k) and LHS_ROW_STRIDE describe
+// STRETCH           pieces that always lie in one run, and so share its address and its tests
+// PREFETCH_STEP     the bytes to prefetch from rhs_address(o, batch, word, column) for each word of depth, or 0
+// IMAGE_PARAMETER   empty, or what passes the right operand's image on, with IMAGE_ARGUMENT: no struct can hold one
 
 #define TILE_N (VECTORS * WIDTH)
 #define BLOCKS_M CEIL_DIV(M, BLOCK_M)
