@@ -48,10 +48,10 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
   const DataType operand_type = job_.graph[node.operands.back()].type.data_type;
   if (node.is<ir::Reshape>()) return operand(node, 0, at);
   if (node.is<ir::Cast>()) {
-    const std::string converted = convert(operand(node, 0, at), operand_type, type);
+    const std::string value = convert(operand(node, 0, at), operand_type, type);
     // The store rounds the result anyway.
     const bool rounds = type == DataType::f16 && operand_type != type && id != job_.task.result;
-    return rounds ? call("op_round_to_half", type, converted) : converted;
+    return rounds ? call("op_round_to_half", type, value) : value;
   }
   if (node.is<ir::Gather>()) {
     const ir::Access& table = job_.task.reads.at(node.operands[0]);
@@ -78,10 +78,7 @@ std::string ExpressionWriter::convert(const std::string& value, DataType from, D
     return call("op_truncate", from, fmt::format("{}, {}, {}", value, lowest, lowest + 255));
   if (is_float(from) && to == DataType::i32) return call("op_truncate", from, value + ", INT_MIN, INT_MAX");
   if (is_float(from) && to == DataType::i64) return fmt::format("convert_{}_sat({})", vector_name(to, width_), value);
-  const std::string widened =
-      register_type(from) == register_type(to)
-          ? value
-          : fmt::format("CONVERT_{}({}, {})", width_ == 1 ? "SCALAR" : "VECTOR", vector_name(to, width_), value);
+  const std::string widened = register_type(from) == register_type(to) ? value : converted(value, to, width_);
   return is_8_bit_integer(to) ? call("op_wrap_to_byte", to, fmt::format("{}, {}", widened, lowest)) : widened;
 }
 

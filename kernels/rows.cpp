@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cmath>
 
 #include "kernels/generators.h"
 #include "utils/math.h"
@@ -57,14 +57,14 @@ RowConfig configure(const Target& target, const ir::RowShape& shape, size_t memb
 /// The instance of reduction.cl for `node`.
 std::string reduction_source(KernelBuilder& builder, const ir::Node& node, int width, std::string_view suffix) {
   constexpr std::array kFunctions{"op_add", "op_multiply", "op_maximum", "op_minimum"};
-  constexpr std::array<double, 4> kIdentities{0, 1, -HUGE_VAL, HUGE_VAL};
-  const auto kind = static_cast<size_t>(node.as<ir::Reduce>()->kind);
+  const ir::Reduce& reduce = *node.as<ir::Reduce>();
   const DataType type = register_type(node.type.data_type);
-  return instantiate(macro("Vector", vector_name(type, width)) +
-                         macro("Mask", vector_name(type == DataType::i64 ? type : DataType::i32, width)) +
-                         macro("COMBINE", builder.library().arithmetic(kFunctions.at(kind), type, width)) +
-                         macro("IDENTITY", literal(kIdentities.at(kind), type)) + std::string(cl_file("reduction.cl")),
-                     suffix);
+  return instantiate(
+      macro("Vector", vector_name(type, width)) +
+          macro("Mask", vector_name(type == DataType::i64 ? type : DataType::i32, width)) +
+          macro("COMBINE", builder.library().arithmetic(kFunctions.at(static_cast<size_t>(reduce.kind)), type, width)) +
+          macro("IDENTITY", literal(reduce.identity(), type)) + std::string(cl_file("reduction.cl")),
+      suffix);
 }
 
 std::string pass(const std::string& statements) {

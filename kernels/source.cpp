@@ -110,6 +110,10 @@ std::string vector_name(DataType type, int width) {
   return stored_name(register_type(type), width);
 }
 
+std::string converted(std::string_view value, DataType type, int width) {
+  return fmt::format("CONVERT_{}({}, {})", width == 1 ? "SCALAR" : "VECTOR", vector_name(type, width), value);
+}
+
 std::string literal(double value, DataType type) {
   if (is_float(type)) {
     const auto single = static_cast<float>(value);

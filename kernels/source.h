@@ -27,6 +27,8 @@ DataType register_type(DataType type);
 std::string stored_name(DataType type, int width = 1);
 /// The OpenCL name of `width` elements of `type` in registers, such as "int4".
 std::string vector_name(DataType type, int width = 1);
+/// The expression `value`, of `width` lanes, converted to `type`'s register type.
+std::string converted(std::string_view value, DataType type, int width);
 /// `value` as an OpenCL constant of `type`'s register type.
 std::string literal(double value, DataType type);
 

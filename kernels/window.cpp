@@ -42,7 +42,7 @@ std::string read_weights(KernelBuilder& builder, const ir::Access& weights, cons
   std::string value = builder.read(weights, at, width);
   if (zero_point != 0) value = fmt::format("{} - {}", value, literal(zero_point, DataType::i32));
   if (is_float(builder.stored_type(weights)) || !is_float(sum_type)) return value;
-  return fmt::format("CONVERT_{}({}, {})", width == 1 ? "SCALAR" : "VECTOR", vector_name(sum_type, width), value);
+  return converted(value, sum_type, width);
 }
 
 void define_window(KernelBuilder& builder, const ir::Window& window, const Shape& input, const Shape& output) {

@@ -238,11 +238,7 @@ class Fuser {
 
 RowShape row_shape(const Graph& graph, NodeId reduction) {
   const Node& node = graph[reduction];
-  const Reduce& reduce = *node.as<Reduce>();
-  const TensorType& source = graph[node.operands[0]].type;
-  const int end = reduce.axis + reduce.axis_count;
-  return {element_count(source.shape, 0, reduce.axis), element_count(source.shape, reduce.axis, end),
-          element_count(source.shape, end, source.rank())};
+  return node.as<Reduce>()->rows_of(graph[node.operands[0]].type.shape);
 }
 
 bool is_lookup(const Graph& graph, const Node& node) {

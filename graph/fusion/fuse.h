@@ -26,15 +26,6 @@ struct Group {
   NodeId result() const { return members.back(); }
 };
 
-/// A reduction's operand seen as [outer, length, inner], with `length` reduced.
-struct RowShape {
-  int64_t outer = 1;
-  int64_t length = 1;
-  int64_t inner = 1;
-
-  bool operator==(const RowShape&) const = default;
-};
-
 RowShape row_shape(const Graph& graph, NodeId reduction);
 
 /// Whether `node` is a gather from a table of one dimension, which is element-wise in its indices.

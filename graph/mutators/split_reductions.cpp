@@ -1,11 +1,7 @@
 #include "graph/mutators/split_reductions.h"
 
-#include <array>
-#include <cmath>
-
 #include "graph/mutators/rewrite.h"
 #include "utils/math.h"
-#include "utils/shape.h"
 
 namespace fusecl::ir {
 namespace {
@@ -29,15 +25,13 @@ int64_t part_length(int64_t length) {
 
 /// Reduces the middle axis of `lines`, which are [outer, length, inner].
 NodeId reduce_in_levels(Rewriter& graph, NodeId lines, Reduce::Kind kind) {
-  constexpr std::array<double, 4> kIdentities{0, 1, -HUGE_VAL, HUGE_VAL};
   const int64_t outer = graph.shape(lines)[0];
   const int64_t inner = graph.shape(lines)[2];
   for (int64_t length = graph.shape(lines)[1]; length >= kLong;) {
     const int64_t part = part_length(length);
     const int64_t parts = ceil_div(length, part);
     if (parts * part != length)
-      lines =
-          graph.add(Pad{{0, 0, 0}, {0, parts * part - length, 0}, kIdentities.at(static_cast<size_t>(kind))}, {lines});
+      lines = graph.add(Pad{{0, 0, 0}, {0, parts * part - length, 0}, Reduce{kind}.identity()}, {lines});
     lines = graph.reshape(graph.add(Reduce{kind, 2}, {graph.reshape(lines, {outer, parts, part, inner})}),
                           {outer, parts, inner});
     length = parts;
@@ -51,15 +45,12 @@ Graph split_long_reductions(const Graph& source, int64_t lines_wanted) {
   return rewrite(rewrite(source, [&](Rewriter& graph, const Node& node) -> Replacement {
     const auto* reduce = node.as<Reduce>();
     if (reduce == nullptr || !is_float(node.type.data_type)) return std::nullopt;
-    const Shape& shape = graph.shape(node.operands[0]);
-    const int64_t outer = element_count(shape, 0, reduce->axis);
-    const int64_t length = element_count(shape, reduce->axis, reduce->axis + reduce->axis_count);
+    const auto [outer, length, inner] = reduce->rows_of(graph.shape(node.operands[0]));
     const int64_t lines = node.type.size();
     const bool loses_precision = reduce->kind == Reduce::Kind::sum && length >= kVeryLong;
     if (length < kLong || (lines >= lines_wanted && !loses_precision)) return std::nullopt;
-    return graph.reshape(
-        reduce_in_levels(graph, graph.reshape(node.operands[0], {outer, length, lines / outer}), reduce->kind),
-        node.type.shape);
+    return graph.reshape(reduce_in_levels(graph, graph.reshape(node.operands[0], {outer, length, inner}), reduce->kind),
+                         node.type.shape);
   }));
 }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "utils/data_type.h"
+#include "utils/shape.h"
 
 namespace fusecl::ir {
 
@@ -23,6 +25,17 @@ TensorType Reduce::infer(Operands operands) const {
   std::fill_n(shape.begin() + axis, axis_count, 1);
   if (kind == Kind::max || kind == Kind::min) return moved(source, shape);
   return {accumulator_type(source.data_type), shape};
+}
+
+RowShape Reduce::rows_of(const Shape& operand) const {
+  const int end = axis + axis_count;
+  return {element_count(operand, 0, axis), element_count(operand, axis, end),
+          element_count(operand, end, static_cast<int>(operand.size()))};
+}
+
+double Reduce::identity() const {
+  constexpr std::array<double, 4> kIdentities{0, 1, -HUGE_VAL, HUGE_VAL};
+  return kIdentities.at(static_cast<size_t>(kind));
 }
 
 TensorType Softmax::infer(Operands operands) const {

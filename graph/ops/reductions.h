@@ -5,6 +5,15 @@
 
 namespace fusecl::ir {
 
+/// A reduction's operand seen as [outer, length, inner], with `length` reduced.
+struct RowShape {
+  int64_t outer = 1;
+  int64_t length = 1;
+  int64_t inner = 1;
+
+  bool operator==(const RowShape&) const = default;
+};
+
 /// Reduces `axis_count` neighbouring axes from `axis` on, each to a size of 1. Sums and products have the operand's
 /// `accumulator_type`. max and min pass NaN on; over no elements they give the type's lowest and highest value.
 struct Reduce {
@@ -15,6 +24,9 @@ struct Reduce {
 
   std::string_view name() const;
   TensorType infer(Operands operands) const;
+  RowShape rows_of(const Shape& operand) const;
+  /// The element that leaves a total as it is. For integers, an infinity stands for the end of their range.
+  double identity() const;
   bool operator==(const Reduce&) const = default;
 };
 
