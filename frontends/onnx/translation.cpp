@@ -4,6 +4,7 @@
 
 #include "frontends/onnx/format.h"
 #include "frontends/onnx/operators.h"
+#include "frontends/refusals.h"
 #include "utils/text.h"
 
 namespace fusecl::onnx {
@@ -27,11 +28,8 @@ const std::map<std::string_view, Translator>& operator_table() {
 std::vector<Value> Translation::run(const Subgraph& graph) {
   std::vector<Value> outputs = call(graph);
   graph_.set_layer_name("");
-  if (refusals_.empty()) return outputs;
-  std::string message =
-      fmt::format("the model has {} unsupported node{}:", refusals_.size(), refusals_.size() > 1 ? "s" : "");
-  for (const std::string& refusal : refusals_) message += "\n  " + refusal;
-  throw UnsupportedError(message);
+  report_refusals(refusals_);
+  return outputs;
 }
 
 std::vector<Value> Translation::call(const Subgraph& subgraph) {

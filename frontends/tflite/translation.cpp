@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "frontends/refusals.h"
 #include "frontends/tflite/format.h"
 #include "graph/api/append.h"
 #include "utils/text.h"
@@ -78,11 +79,8 @@ Translation::Translation(const File& file, Graph graph, Step step)
 std::vector<Value> Translation::run(const std::vector<Value>& inputs) {
   std::vector<Value> outputs = subgraph(0, inputs);
   graph_.set_layer_name("");
-  if (refusals_.empty()) return outputs;
-  std::string message =
-      fmt::format("the model has {} unsupported node{}:", refusals_.size(), refusals_.size() > 1 ? "s" : "");
-  for (const std::string& refusal : refusals_) message += "\n  " + refusal;
-  throw UnsupportedError(message);
+  report_refusals(refusals_);
+  return outputs;
 }
 
 std::vector<Value> Translation::subgraph(int64_t index, const std::vector<Value>& inputs) {
