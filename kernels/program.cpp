@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "kernels/nvidia/chain.h"
@@ -45,25 +46,23 @@ std::string entry_point(const Kernel& kernel, size_t body, const std::string& na
       kernel.image < 0 ? "" : ", image");
 }
 
-/// What the dispatcher calls. A CPU compiles separate functions faster, but no `wgmma` overlaps another inside one.
+/// What a chain calls. It is inlined, since no `wgmma` overlaps another inside a function of its own.
 std::string tile_loop(const Target& target, const Kernel& kernel, size_t body, const std::string& name) {
-  const int teams = target.is_cpu() ? 1 : nvidia::teams_in_chain(target, kernel);
   const bool has_scratch = kernel.scratch_bytes > 0;
   return fmt::format(
-      "{linkage} void {name}({parameters}, int slot, int slots, __local uint4* scratch) {{\n"
+      "INLINE void {name}({parameters}, int slot, int slots, __local uint4* scratch) {{\n"
       "  {operands}\n"
-      "  const int team = {team};\n"
+      "  const int team = get_local_id(0) / {group_size};\n"
       "  NO_UNROLL for (int tile = slot + team * slots; team < {teams} && tile < {tiles}; tile += {teams} * slots) {{\n"
       "    run_tile_{body}(operands, tile, scratch + team * {team_scratch});{barrier}\n"
       "  }}\n}}\n\n",
-      fmt::arg("linkage", target.is_cpu() ? "OUTLINE" : "INLINE"), fmt::arg("name", name),
+      fmt::arg("name", name),
       fmt::arg("parameters", list(kernel.operands.size(),
                                   [](size_t index) { return fmt::format("__global char* address{}", index); })),
       fmt::arg("operands",
                declare_operands(kernel, body, [](size_t index) { return fmt::format("address{}", index); })),
-      fmt::arg("team", target.is_cpu() ? "0" : fmt::format("get_local_id(0) / {}", kernel.group_size)),
-      fmt::arg("teams", teams), fmt::arg("tiles", kernel.tiles), fmt::arg("body", body),
-      fmt::arg("team_scratch", nvidia::team_scratch(kernel)),
+      fmt::arg("group_size", kernel.group_size), fmt::arg("teams", nvidia::teams_in_chain(target, kernel)),
+      fmt::arg("tiles", kernel.tiles), fmt::arg("body", body), fmt::arg("team_scratch", nvidia::team_scratch(kernel)),
       fmt::arg("barrier", has_scratch ? fmt::format(" TEAM_BARRIER({});", kernel.group_size) : ""));
 }
 
@@ -94,7 +93,7 @@ std::string shared_case(const std::vector<Call>& calls, const std::vector<size_t
       list(operands, [](size_t operand) { return fmt::format("address[{}]", operand); }));
 }
 
-/// The macros and the function that dispatch.cl lists.
+/// The macros and the function that nvidia_chain.cl lists.
 std::string call_switch(const std::vector<Call>& calls, const std::vector<std::string>& names, size_t buffer_count) {
   std::map<std::string, std::vector<size_t>> calls_by_name;
   for (size_t index = 0; index < calls.size(); ++index) {
@@ -110,6 +109,40 @@ std::string call_switch(const std::vector<Call>& calls, const std::vector<std::s
              cases);
 }
 
+/// dispatch.cl, behind the tables and the function that it lists. `bodies` has the number of each call's body.
+std::string cpu_dispatcher(const std::vector<Call>& calls, const std::vector<size_t>& bodies, size_t buffer_count) {
+  std::string rows;
+  std::string addresses;
+  std::string members;
+  std::string cases;
+  size_t address_count = 0;
+  size_t most_operands = 1;
+  size_t body_count = 0;
+  for (size_t index = 0; index < calls.size(); ++index) {
+    const Call& call = calls[index];
+    rows += fmt::format("{{{}, {}, {}}},\n", bodies[index], call.kernel->tiles, address_count);
+    for (const auto& [buffer, offset] : call.addresses) addresses += fmt::format("{{{}, {}}}, ", buffer, offset);
+    addresses += '\n';
+    address_count += call.addresses.size();
+    most_operands = std::max(most_operands, call.addresses.size());
+    if (bodies[index] < body_count) continue;
+    members += fmt::format("  Operands_{0} of_{0};\n", body_count);
+    cases += fmt::format("    case {0}: run_tile_{0}(operands->of_{0}, tile, 0); break;\n", body_count++);
+  }
+  return macro("BUFFER_PARAMETERS", buffer_parameters(buffer_count)) +
+         macro("BUFFER_STARTS",
+               list(buffer_count, [](size_t index) { return fmt::format("buffer{0} + offset{0}", index); })) +
+         fmt::format(
+             "typedef struct {{ int body, tiles, first_operand; }} Call;\n"
+             "typedef struct {{ size_t buffer, offset; }} Address;\n"
+             "__constant Call kCalls[] = {{\n{}{{0, 0, {}}}}};\n"
+             "__constant Address kAddresses[] = {{\n{}{{0, 0}}}};\n"
+             "typedef union {{\n  __global char* addresses[{}];\n{}}} AnyOperands;\n"
+             "INLINE void run_body(int body, const AnyOperands* operands, int tile) {{\n"
+             "  switch (body) {{\n{}  }}\n}}\n{}",
+             rows, address_count, addresses, most_operands, members, cases, cl_file("dispatch.cl"));
+}
+
 }  // namespace
 
 std::string to_source(const Address& address) {
@@ -120,31 +153,35 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
                          const std::optional<Address>& chain_state) {
   Library library;
   std::string bodies;
-  std::map<std::pair<bool, std::string_view>, std::string> known;
+  std::map<std::pair<bool, std::string_view>, size_t> known;
+  std::vector<size_t> numbers;
+  std::vector<std::string> body_names;
   std::vector<std::string> names;
   Program program;
   for (const Call& call : calls) {
     const Kernel& kernel = *call.kernel;
-    const size_t body = known.size();
-    const auto [entry, is_new] =
-        known.try_emplace({call.is_dispatched, kernel.body}, fmt::format("{}_{}", kernel.kind, body));
-    const std::string& name = names.emplace_back(entry->second);
+    const auto [entry, is_new] = known.try_emplace({call.is_dispatched, kernel.body}, known.size());
+    const size_t body = numbers.emplace_back(entry->second);
+    if (is_new) body_names.push_back(fmt::format("{}_{}", kernel.kind, body));
+    const std::string& name = names.emplace_back(body_names[body]);
     program.entries.push_back(call.is_dispatched ? kDispatcher : name);
     if (!is_new) continue;
     library.merge(kernel.library);
     bodies += fmt::format("// {}\n{}", name, instantiate(group_macros(call) + kernel.body, fmt::format("_{}", body)));
+    if (target.is_cpu()) continue;
     bodies += call.is_dispatched ? tile_loop(target, kernel, body, name) : entry_point(kernel, body, name);
   }
 
   // A CPU folds a constant into an address only if the index is as wide as a pointer.
   std::string& source = program.source;
-  source = fmt::format("typedef {} Index;\n{}\n", target.is_cpu() ? "ptrdiff_t" : "int", cl_file("prelude.cl"));
+  source = fmt::format("typedef {} Index;\n{}{}\n", target.is_cpu() ? "ptrdiff_t" : "int",
+                       macro("BODY", target.is_cpu() ? "OUTLINE" : "INLINE"), cl_file("prelude.cl"));
   if (chain_state) source += cl_file("nvidia_teams.cl");
   // The standard dot product takes one lane at a time, which would undo a CPU's vectors.
   const bool is_by_lane = target.is_cpu() && target.device.integer_dot == IntegerDot::khr;
   const IntegerDot integer_dot = is_by_lane ? IntegerDot::portable : target.device.integer_dot;
   source += library.source(integer_dot, target.kernel_class == KernelClass::matrix) + bodies;
-  if (target.is_cpu()) source.append(call_switch(calls, names, buffer_count)).append(cl_file("dispatch.cl"));
+  if (target.is_cpu()) source += cpu_dispatcher(calls, numbers, buffer_count);
   if (chain_state)
     source += call_switch(calls, names, buffer_count) + nvidia::chain_source(target, calls, *chain_state);
   return program;

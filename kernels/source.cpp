@@ -41,7 +41,8 @@ std::string_view word_before(std::string_view text, size_t end) {
 
 /// The function or type that `line` declares at file scope, if any.
 std::string_view declared_name(std::string_view line) {
-  if (line.starts_with("INLINE ") || line.starts_with("OUTLINE ")) return word_before(line, line.find('('));
+  if (line.starts_with("INLINE ") || line.starts_with("OUTLINE ") || line.starts_with("BODY "))
+    return word_before(line, line.find('('));
   const bool ends_typedef = line.ends_with(';') && (line.starts_with("typedef ") || line.starts_with("} "));
   return ends_typedef ? word_before(line, line.size() - 1) : "";
 }

@@ -124,7 +124,7 @@ INLINE void store_row(Operands o, const Partial* partial, Index row, int lane) {
   }
 }
 
-INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
+BODY void run_tile(Operands o, int tile, __local uint4* scratch) {
   const Index block = (Index)tile * BLOCKS_IN_GROUP + LOCAL_ID % BLOCKS_IN_GROUP;
   const int part = LOCAL_ID / BLOCKS_IN_GROUP;
   // Blocks and vectors past the last one repeat it, and store nothing.

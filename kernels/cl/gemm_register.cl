@@ -79,7 +79,7 @@ INLINE void multiply_tile(Operands o, Tile* tile, LHS_SPACE const Word* lhs, Ind
   }
 }
 
-INLINE void run_tile(Operands o, int tile_index, __local uint4* scratch IMAGE_PARAMETER) {
+BODY void run_tile(Operands o, int tile_index, __local uint4* scratch IMAGE_PARAMETER) {
   const Index block = (Index)tile_index * GROUP_SIZE + LOCAL_ID;
   const Index block_n = MOD(block, BLOCKS_N) * BLOCK_N;
   const Index block_m = MOD(DIV(block, BLOCKS_N), BLOCKS_M) * BLOCK_M;

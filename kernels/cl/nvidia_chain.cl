@@ -5,7 +5,8 @@
 // OpenCL promises neither progress nor visibility between work-groups. NVIDIA's hardware gives the first, and PTX's
 // acquire and release the second.
 //
-// See dispatch.cl for BUFFERS and run_call.
+// BUFFER_PARAMETERS, BUFFERS   a buffer and a byte offset for each of the plan's buffers
+// run_call(BUFFERS, call, slot, slots, scratch)   runs every `slots`-th tile of a call, from `slot` on
 // CHAIN_GROUP_SIZE, CHAIN_SCRATCH
 // kFirstSlots   the number of each call's first slot, and then the number of slots
 // CHAIN_STATE   the address of a ChainState

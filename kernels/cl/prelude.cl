@@ -10,6 +10,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline))
+// BODY, defined before this file, marks `run_tile`. It is OUTLINE on a CPU, whose compiler optimises a function once
+// more in each that it is inlined into, and INLINE elsewhere.
 // The loop's bounds must be constants in its own function: compilers may unroll before they inline.
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")

@@ -48,6 +48,6 @@ INLINE Place place_of(Line line, int step) {
 
 INLINE void run_line(Operands o, Line line, __local uint4* scratch);
 
-INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
+BODY void run_tile(Operands o, int tile, __local uint4* scratch) {
   for (int turn = 0; turn < LINES_PER_ITEM; ++turn) run_line(o, line_of(tile, turn), scratch);
 }

@@ -7,7 +7,7 @@
 #define COLUMN_ITEMS CEIL_DIV(COLUMNS, COLUMNS_PER_ITEM)
 #define WHOLE_COLUMNS (COLUMNS - COLUMNS % WIDTH)
 
-INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
+BODY void run_tile(Operands o, int tile, __local uint4* scratch) {
   const Index item = (Index)tile * GROUP_SIZE + LOCAL_ID;
   const Index first_row = DIV(item, COLUMN_ITEMS) * ROWS_PER_ITEM;
   const Index first_column = MOD(item, COLUMN_ITEMS) * COLUMNS_PER_ITEM;

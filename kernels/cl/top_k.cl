@@ -42,7 +42,7 @@ INLINE bool overlap_too_much(float4 a, float4 b) {
 }
 #endif
 
-INLINE void run_tile(Operands o, int list, __local uint4* scratch) {
+BODY void run_tile(Operands o, int list, __local uint4* scratch) {
   Candidate last = {INFINITY, -1};
 #ifdef MAX_OVERLAP
   // One bit for each element of this work-item's share, so that a round compares with the last pick alone.
