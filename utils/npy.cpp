@@ -1,5 +1,7 @@
 // A .npy file is a magic string, a version, the header's length, a header and the elements. The header is a Python
 // literal: {'descr': '<f4', 'fortran_order': False, 'shape': (1, 3), }
+#include "utils/npy.h"
+
 #include <fmt/format.h>
 #include <fusecl/npy.h>
 
@@ -134,17 +136,10 @@ std::vector<std::byte> to_row_major(const Array& array) {
   return result;
 }
 
-Array parse_array(std::string_view rest) {
-  const std::string header = take_header(rest);
-  if (header.find("'descr':[") != std::string::npos) fail<UnsupportedError>("its elements are records, not numbers");
-  const std::string_view description = field(header, "'descr':'", "'");
-  const std::string_view fortran_order = field(header, "'fortran_order':", ",}");
-  if (fortran_order != "True" && fortran_order != "False") fail("its header is damaged");
-
-  Array array{&parse_element_type(description), parse_shape(field(header, "'shape':(", ")"))};
-  const auto elements = std::as_bytes(std::span(take(rest, element_count(array.shape) * array.type->size)));
-  array.bytes = std::make_shared<std::vector<std::byte>>(elements.begin(), elements.end());
-
+/// A little-endian copy of `elements`.
+Array copy_array(std::string_view description, Shape shape, std::span<const std::byte> elements) {
+  Array array{&parse_element_type(description), std::move(shape),
+              std::make_shared<std::vector<std::byte>>(elements.begin(), elements.end())};
   const std::span bytes(*array.bytes);
   if (description.front() == '>') {
     for (size_t start = 0; start < bytes.size(); start += array.type->size) {
@@ -154,6 +149,20 @@ Array parse_array(std::string_view rest) {
   if (array.type->data_type == DataType::boolean) {
     for (std::byte& element : bytes) element = std::min(element, std::byte{1});
   }
+  return array;
+}
+
+Array parse_array(std::string_view rest) {
+  const std::string header = take_header(rest);
+  if (header.find("'descr':[") != std::string::npos) fail<UnsupportedError>("its elements are records, not numbers");
+  const std::string_view description = field(header, "'descr':'", "'");
+  const std::string_view fortran_order = field(header, "'fortran_order':", ",}");
+  if (fortran_order != "True" && fortran_order != "False") fail("its header is damaged");
+
+  const size_t element_size = parse_element_type(description).size;
+  const Shape shape = parse_shape(field(header, "'shape':(", ")"));
+  Array array =
+      copy_array(description, shape, std::as_bytes(std::span(take(rest, element_count(shape) * element_size))));
   if (fortran_order == "True") *array.bytes = to_row_major(array);
   return array;
 }
@@ -174,8 +183,8 @@ Tensor convert(const Array& array, const TensorType& wanted) {
 
   const bool quantized = !type.quantization.empty();
   if (is_8_bit_integer(source.data_type) && (is_float(type.data_type) || quantized)) {
-    fail("it holds {} where {} is needed, and the scale of its values is unknown; convert them and save it again",
-         source.name, to_string(type.data_type));
+    fail("it holds {} where {} is needed, and the scale of its values is unknown; convert them first", source.name,
+         to_string(type.data_type));
   }
   Tensor result(type);
   for (int64_t index = 0; index < array.size(); ++index) result.set(index, array.at(index));
@@ -186,7 +195,7 @@ Tensor convert(const Array& array, const TensorType& wanted) {
     for (int64_t index = 0; index < array.size(); ++index)
       result.set(index, nearest_stored_value(array.at(index), type));
     if (!lost && first_lost_value(array, result)) {
-      fail("its {0} values are all whole, so they may be real numbers or quantized steps; save the steps as {1}",
+      fail("its {0} values are all whole, so they may be real numbers or quantized steps; give the steps as {1}",
            source.name, to_string(type.data_type));
     }
   } else if (lost) {
@@ -204,6 +213,26 @@ Tensor load(const std::filesystem::path& path, const TensorType* wanted) {
 }
 
 }  // namespace
+
+DataType nearest_data_type(std::string_view description) {
+  return parse_element_type(description).data_type;
+}
+
+std::string_view numpy_name(DataType data_type) {
+  return std::ranges::find(kElementTypes, data_type, &ElementType::data_type)->name;
+}
+
+Tensor from_numpy(const NumpyArray& array, const TensorType& wanted) {
+  const ElementType& type = parse_element_type(array.description);
+  const bool is_aligned = reinterpret_cast<uintptr_t>(array.elements.data()) % type.size == 0;
+  // NumPy takes any byte but 0 for true, so bools are never shared.
+  if (type.is_native && type.data_type == wanted.data_type && type.data_type != DataType::boolean &&
+      array.description.front() != '>' && is_aligned) {
+    return Tensor::wrap({wanted.data_type, array.shape, wanted.quantization},
+                        const_cast<std::byte*>(array.elements.data()), array.owner);
+  }
+  return convert(copy_array(array.description, array.shape, array.elements), wanted);
+}
 
 Tensor load_npy(const std::filesystem::path& path) {
   return load(path, nullptr);
