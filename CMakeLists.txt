@@ -3,8 +3,12 @@ project(fusecl VERSION 0.1.0 DESCRIPTION "Fused neural network inference on Open
 
 option(FUSECL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FUSECL_BUILD_CLI "Build the fusecl program" ${PROJECT_IS_TOP_LEVEL})
+option(FUSECL_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(FUSECL_WITH_ONNX "Read ONNX models, which needs protobuf and ONNX's messages" ON)
 option(FUSECL_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+# Those who only use fusecl want the quickest whole build, and those who edit it the quickest rebuild.
+string(COMPARE NOTEQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" is_dependency)
+option(FUSECL_UNITY_BUILD "Compile each folder as one translation unit" ${is_dependency})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -18,9 +22,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${FUSECL_WARNINGS_AS_ERRORS}>:-Werror>)
 
-find_package(OpenCL REQUIRED)
-find_package(Threads REQUIRED)
-find_package(fmt 9 REQUIRED)
+include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 
 add_library(fusecl SHARED)
 add_library(fusecl::fusecl ALIAS fusecl)
@@ -41,14 +44,20 @@ add_subdirectory(graph)
 add_subdirectory(kernels)
 add_subdirectory(framework)
 add_subdirectory(frontends)
+fusecl_compile_by_folder(fusecl)
 
 if(FUSECL_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  fusecl_compile_by_folder(fusecl_tests)
 endif()
 
 if(FUSECL_BUILD_CLI)
   add_subdirectory(frontends/cli)
+  fusecl_compile_by_folder(fusecl_cli)
 endif()
 
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/deb.cmake)
+endif()

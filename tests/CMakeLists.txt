@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 # One program holds every C++ test, so that they share a device and its built programs.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 if(NOT FUSECL_WITH_ONNX)

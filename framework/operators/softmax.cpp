@@ -18,7 +18,7 @@ ir::PortLayout dense(DataType type, const Shape& shape) {
 
 Plan plan_softmax(const Device& device, const SoftmaxDescription& description, Stage stage) {
   if (!is_float(description.data_type)) fail("softmax takes f32 or f16, not {}", to_string(description.data_type));
-  if (element_count(description.shape) == 0) fail("the shape {} has no elements", to_string(description.shape));
+  if (element_count(description.shape) == 0) fail("the shape {} has no elements", fusecl::to_string(description.shape));
   if (!std::isfinite(description.beta)) fail("beta must be finite");
   const int axis = resolve_axis(description.axis, description.shape);
   Shape reduced = description.shape;

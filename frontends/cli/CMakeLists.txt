@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fusecl_cli ${cli_sources})
 set_target_properties(fusecl_cli PROPERTIES OUTPUT_NAME fusecl)

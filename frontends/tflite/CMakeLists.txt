@@ -1,8 +1,3 @@
-find_package(FlatBuffers CONFIG REQUIRED NAMES FlatBuffers flatbuffers Flatbuffers)
-find_program(FLATC flatc REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(zip REQUIRED IMPORTED_TARGET GLOBAL libzip)
-
 foreach(schema schema metadata)
   add_custom_command(
     OUTPUT ${schema}_generated.h

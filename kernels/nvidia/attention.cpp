@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/addressing.h"
+#include "kernels/nvidia/instructions.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels::nvidia {
@@ -10,7 +11,6 @@ namespace {
 
 constexpr int64_t kDepthStep = 32;
 constexpr int64_t kLargestHead = 128;
-constexpr int64_t kWarp = 32;
 
 bool has_aligned_rows(const KernelBuilder& builder, const ir::Access& matrix) {
   const ir::Axis& row = matrix.view.axes.back();

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "kernels/nvidia/instructions.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels::nvidia {
 namespace {
 
-constexpr int kWarp = 32;
 constexpr int64_t kScratchAlignment = 128;
 
 }  // namespace

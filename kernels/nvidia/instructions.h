@@ -5,6 +5,9 @@
 
 namespace fusecl::kernels::nvidia {
 
+/// The work-items that issue an instruction together.
+inline constexpr int kWarp = 32;
+
 struct Instruction {
   MatrixUnits units = MatrixUnits::mma_sync;
   MatrixFormat format = MatrixFormat::f16;

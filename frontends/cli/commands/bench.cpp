@@ -123,7 +123,7 @@ class Bench : public Command {
   std::string trace_file_;
 };
 
-const Registration kRegistration("bench", "Time a model", std::make_unique<Bench>());
+const Registration kBench("bench", "Time a model", std::make_unique<Bench>());
 
 }  // namespace
 }  // namespace fusecl::cli

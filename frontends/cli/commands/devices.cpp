@@ -62,7 +62,7 @@ class Devices : public Command {
   }
 };
 
-const Registration kRegistration("devices", "List the OpenCL devices", std::make_unique<Devices>());
+const Registration kDevices("devices", "List the OpenCL devices", std::make_unique<Devices>());
 
 }  // namespace
 }  // namespace fusecl::cli

@@ -300,7 +300,7 @@ class GemmCommand : public Command {
   TargetFlags target_;
 };
 
-const Registration kRegistration("gemm", "Run, check and time one matrix product", std::make_unique<GemmCommand>());
+const Registration kGemm("gemm", "Run, check and time one matrix product", std::make_unique<GemmCommand>());
 
 }  // namespace
 }  // namespace fusecl::cli

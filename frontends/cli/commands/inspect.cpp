@@ -120,8 +120,8 @@ class Inspect : public Command {
   std::string source_folder_;
 };
 
-const Registration kRegistration("inspect", "Show what was fused, why the rest was not, and the memory plan",
-                                 std::make_unique<Inspect>());
+const Registration kInspect("inspect", "Show what was fused, why the rest was not, and the memory plan",
+                            std::make_unique<Inspect>());
 
 }  // namespace
 }  // namespace fusecl::cli

@@ -45,7 +45,7 @@ class Run : public Command {
   std::string output_folder_;
 };
 
-const Registration kRegistration("run", "Run a model and show its results", std::make_unique<Run>());
+const Registration kRun("run", "Run a model and show its results", std::make_unique<Run>());
 
 }  // namespace
 }  // namespace fusecl::cli

@@ -92,7 +92,7 @@ class Tune : public Command {
   std::optional<double> budget_;
 };
 
-const Registration kRegistration("tune", "Find and store the fastest kernels for a model", std::make_unique<Tune>());
+const Registration kTune("tune", "Find and store the fastest kernels for a model", std::make_unique<Tune>());
 
 }  // namespace
 }  // namespace fusecl::cli

@@ -100,8 +100,8 @@ class Validate : public Command {
   std::string dump_folder_;
 };
 
-const Registration kRegistration("validate", "Check the fused kernels against unfused ones and the host reference",
-                                 std::make_unique<Validate>());
+const Registration kValidate("validate", "Check the fused kernels against unfused ones and the host reference",
+                             std::make_unique<Validate>());
 
 }  // namespace
 }  // namespace fusecl::cli
