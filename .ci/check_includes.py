@@ -8,7 +8,7 @@ from pathlib import Path
 # From the bottom up, each with the public headers that belong to it.
 LAYERS = {
     "utils": ["error.h", "tensor.h", "npy.h", "picture.h", "labels.h"],
-    "graph": ["graph.h", "ops.h", "quantized.h"],
+    "graph": ["graph.h", "ops.h", "quantized.h", "embed.h", "frame.h"],
     "kernels": ["device.h"],
     "framework": ["session.h", "validate.h", "tune.h", "queue.h", "opencl.h", "operator.h", "gemm.h", "softmax.h"],
     "frontends": ["model.h", "fusecl.h"],

@@ -3,11 +3,16 @@
 
 #include <fusecl/picture.h>
 
+#include <array>
+
 #include "utils/fail.h"
 
 namespace fusecl {
 
 inline constexpr int kPictureChannels = 3;
+/// The shares of red, green and blue in the luma of ITU-R BT.601, and their sum. Grey stays as it is.
+inline constexpr std::array kLumaShares{299, 587, 114};
+inline constexpr int kLumaScale = 1000;
 
 struct PictureSize {
   int64_t height = 0;
@@ -16,6 +21,25 @@ struct PictureSize {
   bool operator==(const PictureSize&) const = default;
   /// Where a pixel's red stands among the picture's elements.
   int64_t offset(int64_t row, int64_t column) const { return (row * width + column) * kPictureChannels; }
+};
+
+/// Whole pixels in the middle of a picture.
+struct PictureWindow {
+  int64_t top = 0;
+  int64_t left = 0;
+  PictureSize size;
+};
+
+/// Which pixels of a picture go to which pixels of an input.
+struct Fit {
+  Fit(PictureSize picture, const Shape& shape, Resize resize);
+
+  Region visible_region() const;
+
+  PictureSize picture_size;
+  PictureSize input_size;
+  PictureWindow source;
+  PictureWindow target;
 };
 
 /// Throws unless `picture` is u8[height, width, 3] with at least one pixel.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "utils/data_type.h"
 #include "utils/picture.h"
@@ -12,15 +13,8 @@
 namespace fusecl {
 namespace {
 
-/// Whole pixels in the middle of a picture.
-struct Window {
-  int64_t top = 0;
-  int64_t left = 0;
-  PictureSize size;
-};
-
 /// The largest window in `frame` that has the proportions of `model`.
-Window centred(PictureSize frame, PictureSize model) {
+PictureWindow centred(PictureSize frame, PictureSize model) {
   const auto scaled = [](int64_t length, int64_t times, int64_t over, int64_t most) {
     return std::clamp<int64_t>((length * times + over / 2) / over, 1, most);
   };
@@ -28,22 +22,6 @@ Window centred(PictureSize frame, PictureSize model) {
                          scaled(frame.height, model.width, model.height, frame.width)};
   return {(frame.height - size.height) / 2, (frame.width - size.width) / 2, size};
 }
-
-/// Which pixels of a picture go to which pixels of an input.
-struct Fit {
-  Fit(const Tensor& picture, const Shape& shape, Resize resize) : picture_size(fusecl::picture_size(picture)) {
-    const PictureAxes axes = picture_axes(shape);
-    if (element_count(shape) == 0) fail("a picture cannot fill the empty shape {}", to_string(shape));
-    input_size = {shape[axes.height], shape[axes.width]};
-    source = centred(picture_size, resize == Resize::crop ? input_size : picture_size);
-    target = centred(input_size, resize == Resize::letterbox ? picture_size : input_size);
-  }
-
-  PictureSize picture_size;
-  PictureSize input_size;
-  Window source;
-  Window target;
-};
 
 Tensor resized(const Tensor& picture, const Fit& fit) {
   if (fit.picture_size == fit.input_size) return picture;
@@ -60,9 +38,8 @@ Tensor resized(const Tensor& picture, const Fit& fit) {
   return result;
 }
 
-/// ITU-R BT.601. Grey stays as it is.
 int luma(const uint8_t* pixel) {
-  return (299 * pixel[0] + 587 * pixel[1] + 114 * pixel[2] + 500) / 1000;
+  return std::inner_product(kLumaShares.begin(), kLumaShares.end(), pixel, kLumaScale / 2) / kLumaScale;
 }
 
 double for_channel(const std::vector<float>& values, std::string_view name, int64_t channel, int64_t channels) {
@@ -93,6 +70,24 @@ std::array<double, 256> stored_levels(const TensorType& type, const std::optiona
 
 }  // namespace
 
+Fit::Fit(PictureSize picture, const Shape& shape, Resize resize) : picture_size(picture) {
+  const PictureAxes axes = picture_axes(shape);
+  if (element_count(shape) == 0) fail("a picture cannot fill the empty shape {}", to_string(shape));
+  input_size = {shape[axes.height], shape[axes.width]};
+  source = centred(picture_size, resize == Resize::crop ? input_size : picture_size);
+  target = centred(input_size, resize == Resize::letterbox ? picture_size : input_size);
+}
+
+Region Fit::visible_region() const {
+  const auto real = [](int64_t value) { return static_cast<double>(value); };
+  const double across = real(source.size.width) / real(target.size.width);
+  const double down = real(source.size.height) / real(target.size.height);
+  return {.left = real(source.left) - real(target.left) * across,
+          .top = real(source.top) - real(target.top) * down,
+          .width = real(input_size.width) * across,
+          .height = real(input_size.height) * down};
+}
+
 PictureAxes picture_axes(const Shape& shape) {
   const int rank = static_cast<int>(shape.size());
   if (rank == 3 || rank == 4) {
@@ -111,7 +106,7 @@ Tensor picture_to_input(const Tensor& picture, const TensorType& type, const Pic
   if (type.data_type == DataType::boolean || type.quantization.per_axis()) {
     fail("a picture cannot fill booleans or a tensor with several scales");
   }
-  const Fit fit(picture, type.shape, options.resize);
+  const Fit fit(picture_size(picture), type.shape, options.resize);
   const Tensor fitted = resized(picture, fit);
   const uint8_t* pixels = fitted.data<uint8_t>().data();
   const int64_t pixel_count = fit.input_size.height * fit.input_size.width;
@@ -140,14 +135,7 @@ Tensor picture_to_input(const Tensor& picture, const TensorType& type, const Pic
 }
 
 Region visible_region(const Tensor& picture, const Shape& shape, Resize resize) {
-  const Fit fit(picture, shape, resize);
-  const auto real = [](int64_t value) { return static_cast<double>(value); };
-  const double across = real(fit.source.size.width) / real(fit.target.size.width);
-  const double down = real(fit.source.size.height) / real(fit.target.size.height);
-  return {.left = real(fit.source.left) - real(fit.target.left) * across,
-          .top = real(fit.source.top) - real(fit.target.top) * down,
-          .width = real(fit.input_size.width) * across,
-          .height = real(fit.input_size.height) * down};
+  return Fit(picture_size(picture), shape, resize).visible_region();
 }
 
 }  // namespace fusecl

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <fusecl/device.h>
+#include <fusecl/embed.h>
 #include <fusecl/error.h>
+#include <fusecl/frame.h>
 #include <fusecl/gemm.h>
 #include <fusecl/graph.h>
 #include <fusecl/labels.h>
