@@ -1,11 +1,12 @@
 #include "framework/plan.h"
 
 #include <algorithm>
-#include <set>
 
 #include "framework/context.h"
+#include "framework/inspection.h"
 #include "framework/matrix_units.h"
 #include "framework/tuning/store.h"
+#include "graph/layers.h"
 #include "graph/mutators/expand_softmax.h"
 #include "graph/mutators/simplify.h"
 #include "graph/mutators/split_reductions.h"
@@ -23,56 +24,6 @@ std::vector<kernels::Call> calls_of(const Plan& plan) {
     calls.push_back(std::move(call));
   }
   return calls;
-}
-
-KernelSummary summarize(const Plan& plan, const kernels::Step& step) {
-  const ir::Task& task = plan.layout.tasks[step.task];
-  KernelSummary summary{step.kernel.kind,
-                        {},
-                        {},
-                        step.is_auxiliary ? "" : task.group.stop_reason,
-                        plan.graph[task.result].type,
-                        {},
-                        step.kernel.flops,
-                        traffic_bytes(plan.layout, step)};
-  std::vector<ir::NodeId> nodes = task.group.members;
-  if (nodes.empty() || step.is_auxiliary) nodes = {step.is_auxiliary ? task.group.anchor : task.result};
-  std::set<std::string_view> listed;
-  for (const ir::NodeId id : nodes) {
-    const ir::Node& node = plan.graph[id];
-    if (listed.insert(node.name).second) summary.layers.push_back(node.name);
-    summary.operators.emplace_back(task.group.members.empty() || step.is_auxiliary ? step.kernel.kind
-                                                                                   : ir::name_of(node.op));
-  }
-  return summary;
-}
-
-Inspection describe(const Plan& plan, const ir::Graph& written) {
-  Inspection inspection;
-  for (ir::NodeId id = 0; id < written.size(); ++id)
-    inspection.nodes += written[id].is<ir::Input, ir::Constant>() ? 0 : 1;
-  std::vector<std::vector<size_t>> writers(plan.layout.storages.size());
-  for (const kernels::Step& step : std::span(plan.steps).subspan(plan.first_run_step)) {
-    std::set<size_t> producers;
-    for (const kernels::Operand& operand : step.kernel.operands) {
-      std::vector<size_t>& its_writers = writers[operand.storage];
-      if (operand.is_written) {
-        its_writers.push_back(inspection.kernels.size());
-      } else {
-        producers.insert(its_writers.begin(), its_writers.end());
-      }
-    }
-    inspection.kernels.push_back(summarize(plan, step));
-    inspection.kernels.back().producers.assign(producers.begin(), producers.end());
-  }
-  inspection.launches = plan.launches.size();
-  inspection.arena_bytes = plan.memory.buffer_bytes[kArenaBuffer];
-  inspection.arena_lower_bound_bytes = plan.memory.arena_lower_bound_bytes;
-  inspection.arena_no_reuse_bytes = plan.memory.arena_no_reuse_bytes;
-  inspection.constant_bytes = plan.memory.buffer_bytes[kConstantBuffer];
-  inspection.constant_bytes += plan.image_bytes();
-  inspection.source = plan.program.source;
-  return inspection;
 }
 
 }  // namespace
@@ -93,6 +44,7 @@ kernels::Target make_target(const DeviceInfo& device, const CompileOptions& opti
   kernels::Target target{device, options.kernels.value_or(device.kernel_class), options.precision};
   if (target.kernel_class == KernelClass::matrix && device.matrix_units == MatrixUnits::none)
     fail<UnsupportedError>("the matrix kernels need an NVIDIA GPU from sm_80 on, which {} is not", device.name);
+  target.keep_f32 = options.keep_f32;
   tuning::use_results(target, options.tuning);
   return target;
 }
@@ -113,6 +65,7 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
   plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph), fusion);
   plan.graph = ir::split_long_reductions(plan.graph, int64_t{target.device.compute_units} * (target.is_cpu() ? 1 : 4));
   ir::LayoutOptions layout{.fold_movement = fusion, .half_temporaries = target.precision == Precision::f16};
+  layout.keep_f32 = ir::find_layers(plan.graph, graph, target.keep_f32);
   if (ports) {
     for (const auto& [port, given] : ports->inputs) layout.inputs[plan.graph.inputs().at(port)] = given;
     layout.outputs = ports->outputs;

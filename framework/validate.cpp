@@ -40,12 +40,17 @@ class Tolerances {
   bool is_quantized_ = false;
 };
 
+std::unordered_map<ir::NodeId, Tensor> by_node(const ir::Graph& graph, const std::vector<Tensor>& inputs) {
+  std::unordered_map<ir::NodeId, Tensor> values;
+  for (size_t index = 0; index < inputs.size(); ++index) values[graph.inputs()[index]] = inputs[index];
+  return values;
+}
+
 /// Runs the plan one step at a time. The reference computes each group from what the device gave for the earlier ones.
 std::vector<GroupReport> check_groups(Session::State& session, const std::vector<Tensor>& inputs,
                                       const Tolerances& tolerances, const ValidationOptions& options) {
   const Plan& plan = session.plan();
-  std::unordered_map<ir::NodeId, Tensor> known;
-  for (size_t index = 0; index < inputs.size(); ++index) known[plan.graph.inputs()[index]] = inputs[index];
+  std::unordered_map<ir::NodeId, Tensor> known = by_node(plan.graph, inputs);
   std::vector<GroupReport> reports;
   session.with_device(true, [&] {
     session.poison();
@@ -63,6 +68,22 @@ std::vector<GroupReport> check_groups(Session::State& session, const std::vector
     }
   });
   return reports;
+}
+
+/// The results that `plan` stores as half, and that half cannot hold. The reference alone computes them, because on the
+/// device the first overflow spoils all that is behind it.
+std::vector<std::string> find_layers_beyond_half(const Plan& plan, const std::vector<Tensor>& inputs,
+                                                 const Tolerances& tolerances) {
+  std::unordered_map<ir::NodeId, Tensor> known = by_node(plan.graph, inputs);
+  std::vector<std::string> layers;
+  for (const ir::Task& task : plan.layout.tasks) {
+    const ir::Node& node = plan.graph[task.result];
+    const Tensor exact = known[task.result] = reference::evaluate(plan.graph, {task.result}, known).front();
+    const DataType stored = plan.layout.storages[task.write.storage].data_type;
+    if (stored == node.type.data_type || std::ranges::count(layers, node.name) > 0) continue;
+    if (!compare(exact.converted(stored), exact, tolerances.for_group(node.type)).passed) layers.push_back(node.name);
+  }
+  return layers;
 }
 
 }  // namespace
@@ -96,19 +117,28 @@ ValidationReport validate(const Graph& graph, const Device& device, const std::v
   state->set_inputs(inputs);
   auto host_run = std::async(std::launch::async, [&] { return reference::run(*graph.ir(), inputs); });
   ValidationReport report{check_groups(*state, inputs, tolerances, options), {}};
+  const bool stores_halves = options.compile.precision == Precision::f16;
+  if (stores_halves && report.first_mismatch())
+    report.layers_beyond_half = find_layers_beyond_half(state->plan(), inputs, tolerances);
   state->with_device(false, [&] { state->poison(); });
   const std::vector<Tensor> fused = Session(std::move(state)).run(inputs);
 
+  const auto against = [&](size_t output, const std::vector<Tensor>& wanted) {
+    return compare(fused[output], wanted[output], tolerances.for_output(outputs[output].type));
+  };
   CompileOptions without_fusion = options.compile;
   without_fusion.fusion = false;
-  const std::vector<Tensor> unfused = compile(graph, device, without_fusion).run(inputs);
+  std::vector<Tensor> unfused = compile(graph, device, without_fusion).run(inputs);
   const std::vector<Tensor> on_host = host_run.get();
   for (size_t index = 0; index < outputs.size(); ++index) {
-    const auto against = [&](const Tensor& want) {
-      return compare(fused[index], want, tolerances.for_output(outputs[index].type));
-    };
-    report.outputs.push_back({outputs[index].name, against(on_host[index]), against(unfused[index]), std::nullopt});
-    if (!options.expected.empty()) report.outputs.back().against_expected = against(options.expected[index]);
+    const Comparison with_reference = against(index, on_host);
+    // Unfused, the values inside a group are stored as half too, and they may overflow where its result does not.
+    if (without_fusion.precision == Precision::f16 && with_reference.passed && !against(index, unfused).passed) {
+      without_fusion.precision = Precision::f32;
+      unfused = compile(graph, device, without_fusion).run(inputs);
+    }
+    report.outputs.push_back({outputs[index].name, with_reference, against(index, unfused), std::nullopt});
+    if (!options.expected.empty()) report.outputs.back().against_expected = against(index, options.expected);
   }
   return report;
 }

@@ -26,6 +26,11 @@ std::string layers_of(const KernelSummary& kernel) {
   return printable(fmt::format("{}", fmt::join(kernel.layers, ", ")));
 }
 
+/// `text` as a shell takes it back whole, and runs none of it.
+std::string shell_word(std::string_view text) {
+  return fmt::format("'{}'", fmt::join(split(printable(text), '\''), R"('\'')"));
+}
+
 std::string verdict(const ValidationReport& report) {
   if (const std::optional<size_t> index = report.first_mismatch()) {
     const auto& [kernel, comparison] = report.groups[*index];
@@ -58,7 +63,10 @@ std::string to_string(const ValidationReport& report) {
     text += row(fmt::format("{:>4} unfused", index), output.against_unfused, name);
     if (output.against_expected) text += row(fmt::format("{:>4} expected", index), *output.against_expected, name);
   }
-  return text + "\n" + verdict(report);
+  text += "\n" + verdict(report);
+  if (!report.layers_beyond_half.empty()) text += "Half cannot hold the results of these layers. Keep them in f32:\n";
+  for (const std::string& layer : report.layers_beyond_half) text += "  --keep-f32=" + shell_word(layer) + '\n';
+  return text;
 }
 
 }  // namespace fusecl

@@ -57,8 +57,9 @@ ir::Access Lowering::add_storage(DataType type, const Shape& shape, bool is_cons
 
 DataType Lowering::weight_type(const ir::Access& weights) const {
   const ir::Storage& source = storage(weights);
-  const bool halves = target_.precision == Precision::f16 && source.kind == ir::Storage::Kind::constant &&
-                      source.data_type == DataType::f32 && fits_half(source.tensor);
+  const bool halves = target_.precision == Precision::f16 && !layout_.tasks[current_task_].keeps_f32 &&
+                      source.kind == ir::Storage::Kind::constant && source.data_type == DataType::f32 &&
+                      fits_half(source.tensor);
   return halves ? DataType::f16 : source.data_type;
 }
 

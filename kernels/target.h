@@ -18,6 +18,8 @@ struct Target {
   std::function<std::optional<GemmConfig>(const GemmProblem&)> tuned_gemm{};
   /// Products of f16 operands multiply and add in half arithmetic.
   bool sums_in_half = false;
+  /// The layers that `Precision::f16` leaves alone, by name.
+  std::vector<std::string> keep_f32{};
 
   bool is_cpu() const { return kernel_class == KernelClass::cpu; }
   /// The lanes of the widest vector worth using.

@@ -6,6 +6,8 @@ void TargetFlags::declare(Flags& flags) {
   declare_for_operator(flags);
   flags.add_choice("--precision", "The arithmetic of float layers (default: f32)", precision_,
                    {{"f32", Precision::f32}, {"tf32", Precision::tf32}, {"f16", Precision::f16}});
+  flags.add_repeated({"--keep-f32", "LAYER", "A layer that stays f32 under --precision f16; may be repeated"},
+                     keep_f32_);
   flags.add_switch("--no-fusion", "Run each node as a kernel of its own", no_fusion_);
 }
 
@@ -25,7 +27,8 @@ Device TargetFlags::device() const {
 }
 
 CompileOptions TargetFlags::options() const {
-  return {.precision = precision_, .fusion = !no_fusion_, .kernels = kernels_, .tuning = tuning_};
+  return {
+      .precision = precision_, .fusion = !no_fusion_, .kernels = kernels_, .tuning = tuning_, .keep_f32 = keep_f32_};
 }
 
 }  // namespace fusecl::cli

@@ -19,6 +19,7 @@ class TargetFlags {
  private:
   std::string device_;
   Precision precision_ = Precision::f32;
+  std::vector<std::string> keep_f32_;
   bool no_fusion_ = false;
   std::optional<KernelClass> kernels_;
   std::string tuning_;

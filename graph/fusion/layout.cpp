@@ -43,14 +43,16 @@ bool overflows_half(double value) {
 }
 
 /// For each node, whether the graph itself shows that half cannot hold it: it comes from a huge constant, as an
-/// attention mask does, or from wide integers, with no product or window in between.
-std::vector<bool> find_wide_values(const Graph& graph) {
+/// attention mask does, from wide integers or from a `kept` node, with no product or window in between.
+std::vector<bool> find_wide_values(const Graph& graph, const std::set<NodeId>& kept) {
   std::vector<bool> is_wide(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     const DataType type = node.type.data_type;
     if (type != DataType::f32) {
       is_wide[id] = type == DataType::i32 || type == DataType::i64;
+    } else if (kept.contains(id)) {
+      is_wide[id] = true;
     } else if (const auto* constant = node.as<Constant>()) {
       is_wide[id] = std::ranges::any_of(constant->tensor.data<float>(), overflows_half);
     } else if (node.is<Gather>() || node.is(ScalarOp::minimum) || node.is(ScalarOp::maximum)) {
@@ -70,7 +72,8 @@ class LayoutPass {
         options_(options),
         readers_(graph.readers()),
         is_output_(graph.output_mask()),
-        stays_wide_(options.half_temporaries ? find_wide_values(graph) : std::vector(graph.size(), true)),
+        stays_wide_(options.half_temporaries ? find_wide_values(graph, options.keep_f32)
+                                             : std::vector(graph.size(), true)),
         group_of_(graph.size()),
         is_root_(graph.size()),
         aliases_(graph.size()),
@@ -232,7 +235,9 @@ class LayoutPass {
     const Node& node = graph_[id];
     // A sum can leave half's range where the mean behind it does not.
     const bool is_sum = node.is<Reduce>() || (node.is<Pool>() && node.as<Pool>()->kind == Pool::Kind::sum);
-    const bool halve = !stays_wide_[id] && node.type.data_type == DataType::f32 && !is_sum;
+    const auto is_kept = [&](NodeId member) { return options_.keep_f32.contains(member); };
+    const bool has_kept_member = group_of_[id] != nullptr && std::ranges::any_of(group_of_[id]->members, is_kept);
+    const bool halve = !stays_wide_[id] && !has_kept_member && node.type.data_type == DataType::f32 && !is_sum;
     return halve ? DataType::f16 : node.type.data_type;
   }
 
@@ -253,6 +258,7 @@ class LayoutPass {
     if (const Group* group = group_of_[id]) {
       Task task{*group, id, {}, homes_[id]};
       for (const NodeId member : group->members) {
+        task.keeps_f32 |= options_.keep_f32.contains(member);
         for (const NodeId operand : graph_[member].operands) {
           if (group_of_[operand] != group) task.reads[operand] = access(operand);
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "graph/fusion/fuse.h"
@@ -55,6 +56,8 @@ struct Task {
   /// Each value that comes from outside the group.
   std::map<NodeId, Access> reads{};
   Access write{};
+  /// Whether its weights stay f32 where others become half.
+  bool keeps_f32 = false;
 };
 
 struct Layout {
@@ -77,6 +80,8 @@ struct LayoutOptions {
   bool fold_movement = true;
   /// Store the f32 tensors between kernels as f16, except for sums, masks and converted integers.
   bool half_temporaries = false;
+  /// The nodes that stay f32 even so, with what is computed from them element by element.
+  std::set<NodeId> keep_f32{};
   /// The inputs and outputs that are not simply dense. No node may read such an output.
   std::map<NodeId, PortLayout> inputs{};
   std::map<size_t, PortLayout> outputs{};

@@ -20,6 +20,9 @@ struct CompileOptions {
   std::optional<KernelClass> kernels{};
   /// Tuning results to use instead of those stored for the device.
   std::filesystem::path tuning{};
+  /// Layers whose weights and results stay f32 under `Precision::f16`, by the names that the graph, `inspect` or
+  /// `validate` gives them. A name that no layer has is an `InvalidError`.
+  std::vector<std::string> keep_f32{};
 };
 
 /// One fused group of nodes, which is one kernel.
@@ -38,6 +41,23 @@ struct KernelSummary {
   double flops = 0;
   /// The bytes that it must read and write.
   double bytes = 0;
+  /// The graph's inputs that it reads and the outputs that it writes, by index.
+  std::vector<size_t> inputs{};
+  std::vector<size_t> outputs{};
+  /// The launch that runs it.
+  size_t launch = 0;
+};
+
+/// A tensor between kernels, and its place in the arena.
+struct ArenaTensor {
+  size_t offset = 0;
+  size_t bytes = 0;
+  /// The kernel that first writes it, and the last that uses it. One that overwrites its operand is the last of the
+  /// one tensor and the first of the next.
+  size_t first_kernel = 0;
+  size_t last_kernel = 0;
+  /// As it is stored, which under `Precision::f16` is not the graph's type.
+  DataType data_type = DataType::f32;
 };
 
 /// What the compiler makes of a graph.
@@ -54,6 +74,8 @@ struct Inspection {
   size_t constant_bytes = 0;
   /// The whole OpenCL C program.
   std::string source;
+  /// In the order they are first written.
+  std::vector<ArenaTensor> arena_tensors{};
 };
 
 /// Plans `graph` as `compile` would, without building or allocating anything.

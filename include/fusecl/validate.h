@@ -58,6 +58,9 @@ struct OutputReport {
 struct ValidationReport {
   std::vector<GroupReport> groups;
   std::vector<OutputReport> outputs;
+  /// If a group fails under `Precision::f16`: the layers whose results, for these inputs, half cannot hold. They are
+  /// in the order they run, and are what `CompileOptions::keep_f32` needs in addition.
+  std::vector<std::string> layers_beyond_half{};
 
   bool passed() const;
   /// The index of the first group that goes wrong.

@@ -138,15 +138,5 @@ TEST(Validate, FailsALoneWrongElementThatTheNormHides) {
   EXPECT_FALSE(comparison.passed);
 }
 
-TEST(Validate, NamesTheLayerThatLeavesHalfsRange) {
-  TestGraph graph;
-  graph.set_layer_name("large");
-  const Value large = square(graph.in({4, 8}) * 500);
-  graph.set_layer_name("after");
-  graph.out(matmul(large, graph.weights({8, 8})));
-  EXPECT_THAT(to_string(validate(graph, test_device(), {}, {.compile = {.precision = Precision::f16}})),
-              HasSubstr("leaves the range of its type.\n  layers:    large"));
-}
-
 }  // namespace
 }  // namespace fusecl

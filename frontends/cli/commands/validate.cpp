@@ -37,6 +37,7 @@ Json::Members to_json(const ValidationReport& report) {
   const std::optional<size_t> first = report.first_mismatch();
   return {{"passed", report.passed()},
           {"first_mismatch", first ? Json(*first) : Json()},
+          {"layers_beyond_half", report.layers_beyond_half},
           {"groups", groups},
           {"outputs", outputs}};
 }

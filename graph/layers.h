@@ -1,0 +1,14 @@
+// Finding the nodes of layers that a user names.
+#pragma once
+
+#include <set>
+
+#include "graph/ir.h"
+
+namespace fusecl::ir {
+
+/// The nodes of `graph`, which the mutators made from `written`, that belong to the layers `names`. A name may be as a
+/// terminal shows it, and "conv + bn" stands for both. Throws `InvalidError` for one that `written` does not have.
+std::set<NodeId> find_layers(const Graph& graph, const Graph& written, const std::vector<std::string>& names);
+
+}  // namespace fusecl::ir
