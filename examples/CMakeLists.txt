@@ -20,6 +20,13 @@ add_test(NAME classify_picture COMMAND classify_picture ${demo}/fashion.tflite $
 add_test(NAME validate_fusion COMMAND validate_fusion)
 set_tests_properties(classify_picture PROPERTIES PASS_REGULAR_EXPRESSION "^sneaker")
 
+find_package(OpenCL REQUIRED)
+add_executable(camera_loop camera_loop.cpp)
+target_link_libraries(camera_loop PRIVATE fusecl::fusecl OpenCL::OpenCL)
+add_test(NAME camera_loop COMMAND camera_loop ${demo}/fashion.tflite ${demo}/pictures/sneaker.png
+                                  ${demo}/pictures/bag.png ${demo}/pictures/trouser.png)
+set_tests_properties(camera_loop PROPERTIES PASS_REGULAR_EXPRESSION "^sneaker\nbag\ntrouser\n$")
+
 find_package(nlohmann_json REQUIRED)
 add_executable(resnet18 resnet18/resnet18.cpp)
 target_link_libraries(resnet18 PRIVATE fusecl::fusecl nlohmann_json::nlohmann_json)

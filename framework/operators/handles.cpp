@@ -50,6 +50,12 @@ void expect_room(const Buffer& buffer, size_t bytes) {
   if (buffer.size() < bytes) fail("it needs {} bytes, but the buffer has {} from its offset on", bytes, buffer.size());
 }
 
+cl_int progress_of(const cl::Event& event) {
+  const cl_int status = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+  if (status == CL_QUEUED) event.getInfo<CL_EVENT_COMMAND_QUEUE>().flush();
+  return status;
+}
+
 Buffer::Buffer(const Device& device, size_t bytes)
     : Buffer(on_device([&] { return allocate(device.context().context(), device.context().device(), bytes); })) {}
 
@@ -63,6 +69,13 @@ Buffer Buffer::at(size_t bytes) const {
 
 void Event::wait() const {
   if (handle_) on_device([&] { Handles::of(*this).wait(); });
+}
+
+bool Event::is_done() const {
+  if (!handle_) return true;
+  if (on_device([&] { return progress_of(Handles::of(*this)); }) > CL_COMPLETE) return false;
+  wait();  // Throws if it failed.
+  return true;
 }
 
 Queue::Queue(const Device& device)

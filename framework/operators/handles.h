@@ -28,4 +28,8 @@ struct Handles {
 /// Throws `InvalidError` unless `buffer` is present and has `bytes` from its place on.
 void expect_room(const Buffer& buffer, size_t bytes);
 
+/// The execution status of `event`. If its command is only queued, the queue is flushed: OpenCL does not promise that
+/// it ever starts otherwise.
+cl_int progress_of(const cl::Event& event);
+
 }  // namespace fusecl

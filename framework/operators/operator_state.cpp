@@ -24,6 +24,13 @@ Executable load(Plan plan, Device::Context& device) {
   });
 }
 
+/// A command may wait for one on another queue only if that queue has been flushed.
+void flush_unless_on(const cl::CommandQueue& queue, const cl::Event& event) {
+  cl_command_queue its_queue = nullptr;
+  event.getInfo(CL_EVENT_COMMAND_QUEUE, &its_queue);
+  if (its_queue != queue()) progress_of(event);
+}
+
 }  // namespace
 
 Value OperatorGraph::input(std::string name, const ir::PortLayout& layout) {
@@ -111,6 +118,23 @@ const cl::CommandQueue& Operator::State::checked(const Queue& queue) const {
   return own;
 }
 
+std::vector<cl::Event> Operator::State::wait_list(const cl::CommandQueue& queue,
+                                                  const std::vector<Event>& after) const {
+  std::vector<cl::Event> events;
+  for (const Event& event : after) {
+    const cl::Event& own = Handles::of(event);
+    if (own() == nullptr) continue;
+    if (own.getInfo<CL_EVENT_CONTEXT>()() != context_())
+      fail("an event belongs to another OpenCL context than the operator's device");
+    events.push_back(own);
+  }
+  // Waiting for a run that has failed would fail every run after it.
+  if (last_run_() != nullptr && last_run_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE)
+    events.push_back(last_run_);
+  for (const cl::Event& event : events) flush_unless_on(queue, event);
+  return events;
+}
+
 Event Operator::State::run(const Queue& queue, const std::vector<Buffer>& buffers, const std::vector<Event>& after) {
   const size_t inputs = plan().graph.inputs().size();
   return on_device([&] {
@@ -122,19 +146,8 @@ Event Operator::State::run(const Queue& queue, const std::vector<Buffer>& buffer
       const size_t index = storage.port + (storage.kind == Kind::output ? inputs : 0);
       if (!storage.image) bindings[index] = bind(storage, buffers[index]);
     }
-    std::vector<cl::Event> earlier;
-    for (const Event& event : after) {
-      if (Handles::of(event)() != nullptr) earlier.push_back(Handles::of(event));
-    }
-    if (last_run_() != nullptr) {
-      if (last_queue_() != own_queue()) last_queue_.flush();
-      earlier.push_back(last_run_);
-    }
-    cl::Event done = executable_.enqueue_on(own_queue, bindings, std::move(earlier));
-    if (plan().memory.buffer_bytes[kArenaBuffer] > 0) {
-      last_run_ = done;
-      last_queue_ = own_queue;
-    }
+    cl::Event done = executable_.enqueue_on(own_queue, bindings, wait_list(own_queue, after));
+    if (plan().memory.buffer_bytes[kArenaBuffer] > 0) last_run_ = done;
     return Handles::wrap(std::move(done));
   });
 }
@@ -168,27 +181,6 @@ Operator::~Operator() = default;
 
 const Inspection& Operator::inspection() const {
   return state_->plan().inspection;
-}
-
-Status Network::validate(const Device& device, const Graph& graph, const CompileOptions& options) {
-  return status_of([&] { plan_operator(graph, make_target(device, options), options.fusion, {}); });
-}
-
-Network Network::configure(const Device& device, const Graph& graph, const CompileOptions& options) {
-  return Network(
-      std::make_unique<State>(plan_operator(graph, make_target(device, options), options.fusion, {}), device));
-}
-
-Event Network::run(const Queue& queue, const std::vector<Buffer>& inputs, const std::vector<Buffer>& outputs,
-                   const std::vector<Event>& after) {
-  const ir::Graph& graph = state().plan().graph;
-  if (inputs.size() != graph.inputs().size() || outputs.size() != graph.outputs().size()) {
-    fail("the graph has {} inputs and {} outputs, but got {} and {}", graph.inputs().size(), graph.outputs().size(),
-         inputs.size(), outputs.size());
-  }
-  std::vector<Buffer> buffers = inputs;
-  buffers.insert(buffers.end(), outputs.begin(), outputs.end());
-  return state().run(queue, buffers, after);
 }
 
 }  // namespace fusecl::operators

@@ -48,6 +48,7 @@ class Operator::State {
   const std::string& name_of(const ir::Storage& port) const;
   Binding bind(const ir::Storage& port, const Buffer& buffer) const;
   const cl::CommandQueue& checked(const Queue& queue) const;
+  std::vector<cl::Event> wait_list(const cl::CommandQueue& queue, const std::vector<Event>& after) const;
 
   Device device_;
   cl::Context context_;
@@ -56,7 +57,6 @@ class Operator::State {
   Buffer image_source_;
   /// The last run, which the next must follow if there is scratch memory.
   cl::Event last_run_;
-  cl::CommandQueue last_queue_;
 };
 
 }  // namespace fusecl::operators

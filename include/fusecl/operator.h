@@ -50,13 +50,20 @@ class Network : public Operator {
   static Status validate(const Device& device, const Graph& graph, const CompileOptions& options = {});
   static Network configure(const Device& device, const Graph& graph, const CompileOptions& options = {});
 
-  /// Queues a run behind the events `after`. As with every operator, it throws `InvalidError`, naming the operand, if
-  /// a buffer is absent, too small, misaligned or of another context. An output must not overlap another operand.
+  const std::vector<Port>& inputs() const { return inputs_; }
+  const std::vector<Port>& outputs() const { return outputs_; }
+
+  /// Queues a run behind the events `after`, and flushes the queue, so that it starts while the host goes on. As with
+  /// every operator, it throws `InvalidError`, naming the operand, if a buffer is absent, too small, misaligned or of
+  /// another context. It also does if an output overlaps another operand.
   Event run(const Queue& queue, const std::vector<Buffer>& inputs, const std::vector<Buffer>& outputs,
             const std::vector<Event>& after = {});
 
  private:
-  using Operator::Operator;
+  Network(std::unique_ptr<State> state, const Graph& graph);
+
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
 };
 
 }  // namespace fusecl::operators

@@ -38,6 +38,8 @@ class Event {
 
   /// Returns when the work is done. Throws `DeviceError` if it failed.
   void wait() const;
+  /// Whether `wait` would return at once. Throws `DeviceError` if the work failed.
+  bool is_done() const;
 
  private:
   friend struct Handles;

@@ -122,15 +122,59 @@ TEST(OperatorApi, RunOnTheApplicationsContextQueueAndBuffers) {
   queue.enqueueFillBuffer(memory, 2.0F, 0, 48 * sizeof(float), &gates, &filled);
   const Event done = network.run(opencl::queue(queue()), {opencl::buffer(memory(), 16)}, {opencl::buffer(memory(), 96)},
                                  {opencl::event(filled())});
-  EXPECT_GT(cl::Event(opencl::handle(done), true).getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>(), CL_COMPLETE);
+  EXPECT_FALSE(done.is_done());
   gate.setStatus(CL_COMPLETE);
   done.wait();
+  EXPECT_TRUE(done.is_done());
 
   std::vector<float> got(48);
   queue.enqueueReadBuffer(memory, CL_TRUE, 0, got.size() * sizeof(float), got.data());
   std::vector<float> want(48, 2);
   std::fill_n(&want[24], 16, 128);
   EXPECT_EQ(got, want);
+}
+
+TEST(OperatorApi, ANetworkRefusesOverlapsAndForeignEvents) {
+  TestGraph graph;
+  graph.out(graph.in({256}) + 1);
+  Network network = Network::configure(test_device(), graph);
+  EXPECT_EQ(network.inputs().at(0).name, "in0");
+  EXPECT_EQ(network.outputs().at(0).type.byte_size(), 1024);
+
+  const Buffer whole(test_device(), 4096);
+  const cl_buffer_region region{1024, 2048};
+  const cl::Buffer part =
+      cl::Buffer(opencl::handle(whole), true).createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  const auto refusal = [&](const Buffer& input, const std::vector<Event>& after, const std::string& reason) {
+    EXPECT_THAT([&] { network.run(test_queue(), {input}, {whole.at(2048)}, after); },
+                ThrowsMessage<InvalidError>(HasSubstr(reason)));
+  };
+  refusal(whole.at(1040), {}, "out0: its buffer overlaps that of in0");
+  refusal(opencl::buffer(part(), 16), {}, "out0: its buffer overlaps that of in0");
+  const cl::UserEvent foreign(cl::Context(cl::Device(opencl::handle(test_device()), true)));
+  refusal(whole, {opencl::event(foreign())}, "an event belongs to another OpenCL context");
+  network.run(test_queue(), {opencl::buffer(part())}, {whole.at(2048)}).wait();
+}
+
+TEST(OperatorApi, AModelsRunsTakeTurnsAcrossQueues) {
+  const FrameFormat format{50, 40};
+  const Graph graph = with_frame_input(load_model(FUSECL_SOURCE_DIR "/examples/demo/fashion.tflite").graph(), format);
+  Network network = Network::configure(test_device(), graph);
+  const TensorType& scores = network.outputs().at(0).type;
+  const std::array queues{test_queue(), Queue(test_device())};
+  std::vector<Buffer> frames;
+  std::vector<Buffer> results;
+  std::vector<Tensor> alone;
+  for (uint32_t seed = 0; seed < 8; ++seed) {
+    frames.push_back(queues[0].upload(random_tensor({u8, format.shape()}, seed)));
+    network.run(queues[0], {frames.back()}, {results.emplace_back(test_device(), scores.byte_size())});
+    alone.push_back(queues[0].read(results.back(), scores));
+    queues[0].write(results.back(), Tensor(scores));
+  }
+  EXPECT_FALSE(compare(alone[0], alone[1], 0).passed);
+  for (size_t run = 0; run < frames.size(); ++run) network.run(queues[run % 2], {frames[run]}, {results[run]});
+  for (size_t run = 0; run < frames.size(); ++run)
+    EXPECT_TRUE(compare(queues[run % 2].read(results[run], scores), alone[run], 0).passed);
 }
 
 TEST(OperatorApi, MobileWeightsLieInImagesWhereTheyFit) {
