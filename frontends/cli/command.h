@@ -79,6 +79,9 @@ class Command {
   virtual void declare(Flags& flags) = 0;
   /// Throws an `Error`, whose type decides the exit status.
   virtual Report execute() = 0;
+
+  /// If so, standard output is for the report alone.
+  bool prints_json = false;
 };
 
 /// A constant of this type adds a command to the program.

@@ -1,4 +1,4 @@
-// How the commands name a kernel.
+// How the commands name a kernel, and its sizes.
 #pragma once
 
 #include <fmt/format.h>
@@ -7,6 +7,11 @@
 #include "frontends/cli/json.h"
 
 namespace fusecl::cli {
+
+inline std::string size_text(size_t bytes) {
+  const double kibibytes = static_cast<double>(bytes) / 1024;
+  return kibibytes < 10240 ? fmt::format("{:.1f} KiB", kibibytes) : fmt::format("{:.1f} MiB", kibibytes / 1024);
+}
 
 inline std::string operators_of(const KernelSummary& kernel) {
   return fmt::format("{}", fmt::join(kernel.operators, " + "));
@@ -28,6 +33,7 @@ inline Json::Members to_json(const KernelSummary& kernel) {
           {"result", to_string(kernel.result)},
           {"stop_reason", kernel.stop_reason},
           {"producers", kernel.producers},
+          {"launch", kernel.launch},
           {"flops", kernel.flops},
           {"bytes", kernel.bytes}};
 }

@@ -6,32 +6,19 @@
 #include <new>
 
 #include "frontends/cli/command.h"
-#include "utils/fail.h"
-#include "utils/text.h"
+#include "frontends/cli/terminal.h"
 
 namespace fusecl::cli {
 namespace {
 
-/// All text leaves through here, so nothing that a file holds can command the terminal.
-void print(std::FILE* stream, std::string_view text) {
-  std::string safe;
-  for (const std::string_view line : split(text, '\n')) safe += printable(line) + '\n';
-  safe.pop_back();
-  std::fputs(safe.c_str(), stream);
-}
-
 ExitStatus run_command(const std::vector<std::string>& arguments, bool as_json) {
   Command* command = parse_command_line(arguments);
   if (command == nullptr) return ExitStatus::done;
+  command->prints_json = as_json;
   Report report = command->execute();
   for (const std::string& note : report.notes) print(stderr, "note: " + note + '\n');
   if (!report.notes.empty()) report.json.emplace_back("notes", report.notes);
-  if (as_json) {
-    std::fputs(Json::object(report.json).dump().c_str(), stdout);
-  } else {
-    print(stdout, report.text);
-  }
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("cannot write to standard output");
+  print(stdout, as_json ? Json::object(report.json).dump() : report.text);
   return report.status;
 }
 

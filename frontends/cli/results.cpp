@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fusecl/labels.h>
+#include <fusecl/npy.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,14 +11,10 @@
 
 #include "frontends/cli/canvas.h"
 #include "frontends/cli/findings.h"
+#include "utils/file.h"
 #include "utils/text.h"
 
 namespace fusecl::cli {
-namespace {
-
-constexpr int64_t kDefaultTop = 5;
-constexpr double kDefaultMinScore = 0.5;
-constexpr size_t kValuesShown = 4;
 
 /// The classes' names, from --labels or else from the model.
 class Labels {
@@ -47,8 +44,13 @@ class Labels {
   std::vector<std::string> names_;
 };
 
+namespace {
+
+constexpr double kDefaultMinScore = 0.5;
+constexpr size_t kValuesShown = 4;
+
 Report show_scores(const Tensor& scores, const Labels& labels, const ResultOptions& options) {
-  const auto items = top_scores(scores, options.top.value_or(kDefaultTop));
+  const auto items = top_scores(scores, options.top.value_or(options.default_top));
   Report report;
   std::vector<Json> lists;
   for (const std::vector<Score>& item : items) {
@@ -74,9 +76,8 @@ Region clipped(const Region& box, PictureSize size) {
           down(box.top + box.height) - down(box.top)};
 }
 
-Report show_detections(std::vector<Detection> detections, const Workload& workload, const ResultOptions& options,
-                       std::optional<Canvas>& canvas) {
-  const Labels labels(workload.model, options.labels_file, std::nullopt);
+Report show_detections(std::vector<Detection> detections, const std::optional<SourcePicture>& picture,
+                       const Labels& labels, const ResultOptions& options, std::optional<Canvas>& canvas) {
   const double min_score = options.min_score.value_or(kDefaultMinScore);
   std::erase_if(detections, [&](const Detection& detection) { return !(detection.score.value >= min_score); });
   if (options.top && std::ssize(detections) > *options.top) detections.resize(*options.top);
@@ -84,10 +85,10 @@ Report show_detections(std::vector<Detection> detections, const Workload& worklo
   Table rows{{"score", "label", "left", "top", "right", "bottom"}};
   std::vector<Json> list;
   for (auto& [score, box] : detections) {
-    if (workload.picture) box = clipped(box, picture_size(workload.picture->pixels));
+    if (picture) box = clipped(box, picture->size);
     const std::vector<double> edges{box.left, box.top, box.left + box.width, box.top + box.height};
     rows.push_back({fmt::format("{:.4f}", score.value), labels[score.class_index]});
-    for (const double edge : edges) rows.back().push_back(fmt::format("{:.{}f}", edge, workload.picture ? 0 : 3));
+    for (const double edge : edges) rows.back().push_back(fmt::format("{:.{}f}", edge, picture ? 0 : 3));
     Json::Members members = labels.to_json(score);
     members.emplace_back("box", edges);
     list.push_back(Json::object(members));
@@ -102,9 +103,8 @@ Report show_detections(std::vector<Detection> detections, const Workload& worklo
           .json = {{"detections", list}}};
 }
 
-Report show_mask(const Mask& mask, const Workload& workload, const ResultOptions& options,
+Report show_mask(const Mask& mask, const Region& visible, Labels labels, const ResultOptions& options,
                  std::optional<Canvas>& canvas) {
-  Labels labels(workload.model, options.labels_file, mask.class_count);
   if (mask.class_count == 2) labels.default_to({"background", "foreground"});
   std::map<int32_t, int64_t> cells;
   for (const int32_t class_index : mask.classes.data<int32_t>()) ++cells[class_index];
@@ -112,7 +112,7 @@ Report show_mask(const Mask& mask, const Workload& workload, const ResultOptions
   std::ranges::stable_sort(largest_first, [](const auto& a, const auto& b) { return a.second > b.second; });
   if (options.top && std::ssize(largest_first) > *options.top) largest_first.resize(*options.top);
 
-  if (canvas) canvas->draw_mask(mask.classes, workload.picture->visible);
+  if (canvas) canvas->draw_mask(mask.classes, visible);
   Table rows{{"area", "label"}};
   std::vector<Json> list;
   for (const auto& [class_index, count] : largest_first) {
@@ -154,42 +154,68 @@ Report summarise(const std::vector<Port>& ports, const std::vector<Tensor>& outp
   return {.text = format_table(rows, "<<>>><"), .json = {{"outputs", list}}};
 }
 
-/// The outputs as boxes, a mask or scores, if they are any of those.
-std::optional<Report> interpret(const Workload& workload, const std::vector<Tensor>& outputs,
-                                const ResultOptions& options, std::optional<Canvas>& canvas) {
-  const Region frame = workload.picture ? workload.picture->visible : Region{0, 0, 1, 1};
-  if (const auto detections = find_detections(outputs, frame))
-    return show_detections(*detections, workload, options, canvas);
-
-  // A grid may as well be a picture or a heat map, and one of several rows an embedding: labels or --draw settle it.
-  const bool labelled = !options.labels_file.empty() || !workload.model.labels().empty();
-  if (workload.picture && (labelled || canvas)) {
-    if (const auto mask = find_mask(outputs, workload.picture->input_shape))
-      return show_mask(*mask, workload, options, canvas);
-  }
-  if (canvas) fail("--draw found neither boxes nor a mask among the model's outputs");
-  if (!labelled && outputs.size() > 1) return std::nullopt;
-  for (const Tensor& output : outputs) {
-    if (const std::optional<int64_t> classes = score_count(output.shape())) {
-      return show_scores(output, Labels(workload.model, options.labels_file, classes), options);
-    }
-  }
-  if (!options.labels_file.empty()) fail("--labels found no scores, boxes or mask among the model's outputs");
-  return std::nullopt;
+bool is_finite(const Tensor& output) {
+  if (!is_float(output.data_type())) return true;
+  const Tensor real = output.dequantized();
+  return std::ranges::all_of(real.data<float>(), [](float value) { return std::isfinite(value); });
 }
 
 }  // namespace
 
-Report show_results(const Workload& workload, const std::vector<Tensor>& outputs, const ResultOptions& options) {
+Results::Results(Model model, ResultOptions options)
+    : model_(std::move(model)),
+      options_(std::move(options)),
+      has_labels_(!options_.labels_file.empty() || !model_.labels().empty()) {}
+
+const Labels& Results::labels(std::optional<int64_t> class_count) {
+  std::shared_ptr<const Labels>& known = labels_[class_count];
+  if (!known) known = std::make_shared<Labels>(model_, options_.labels_file, class_count);
+  return *known;
+}
+
+std::optional<Report> Results::interpret(const std::vector<Tensor>& outputs,
+                                         const std::optional<SourcePicture>& picture, std::optional<Canvas>& canvas) {
+  if (const auto detections = find_detections(outputs, picture ? picture->visible : Region{0, 0, 1, 1}))
+    return show_detections(*detections, picture, labels(std::nullopt), options_, canvas);
+
+  // A grid may as well be a picture or a heat map, and one of several rows an embedding: labels or --draw settle it.
+  if (picture && (has_labels_ || canvas)) {
+    if (const auto mask = find_mask(outputs, picture->input_shape))
+      return show_mask(*mask, picture->visible, labels(mask->class_count), options_, canvas);
+  }
+  if (canvas) fail("--draw found neither boxes nor a mask among the model's outputs");
+  if (!has_labels_ && outputs.size() > 1) return std::nullopt;
+  for (const Tensor& output : outputs) {
+    if (const std::optional<int64_t> classes = score_count(output.shape()))
+      return show_scores(output, labels(classes), options_);
+  }
+  if (!options_.labels_file.empty()) fail("--labels found no scores, boxes or mask among the model's outputs");
+  return std::nullopt;
+}
+
+Report Results::show(const std::vector<Port>& ports, const std::vector<Tensor>& outputs,
+                     const std::optional<SourcePicture>& picture, const Destinations& destinations) {
+  if (!destinations.outputs.empty()) {
+    create_folder(destinations.outputs);
+    for (size_t index = 0; index < outputs.size(); ++index)
+      save_npy(fmt::format("{}/output_{}.npy", destinations.outputs, index), outputs[index]);
+  }
+  has_seen_overflow_ |= !std::ranges::all_of(outputs, is_finite);
+
   std::optional<Canvas> canvas;
-  if (!options.drawing_file.empty()) canvas.emplace(workload.picture.value().pixels);
-  Report report = summarise(workload.graph.outputs(), outputs);
-  if (const std::optional<Report> meaning = interpret(workload, outputs, options, canvas)) {
+  if (!destinations.drawing.empty()) canvas.emplace(picture.value().pixels);
+  Report report = summarise(ports, outputs);
+  if (const std::optional<Report> meaning = interpret(outputs, picture, canvas)) {
     report.text = meaning->text;
     report.json.insert(report.json.end(), meaning->json.begin(), meaning->json.end());
   }
-  if (canvas) save_png(options.drawing_file, canvas->picture());
+  if (canvas) save_png(destinations.drawing, canvas->picture());
   return report;
+}
+
+void Results::add_notes(Precision precision, std::vector<std::string>& notes) const {
+  if (precision == Precision::f16 && has_seen_overflow_)
+    notes.emplace_back("an output holds infinity or NaN; fusecl validate names the layers that need --keep-f32");
 }
 
 }  // namespace fusecl::cli

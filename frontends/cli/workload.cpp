@@ -109,13 +109,18 @@ std::optional<Shape> implied_shape(const Source& source, const Port& port, std::
   if (batch > 1 && shape.size() == 3)
     fail("{}: --batch would change its rows or channels", picture_context(source, port));
   if (shape[axes.height] != kOpenDimension && shape[axes.width] != kOpenDimension) return std::nullopt;
-  if (shape[axes.height] == kOpenDimension) shape[axes.height] = source.tensor.shape()[0];
-  if (shape[axes.width] == kOpenDimension) shape[axes.width] = source.tensor.shape()[1];
-  std::ranges::replace(shape, kOpenDimension, 1);
-  return shape;
+  return shape_for_picture(shape, source.tensor);
 }
 
 }  // namespace
+
+Shape shape_for_picture(Shape shape, const Tensor& picture) {
+  const PictureAxes axes = picture_axes(shape);
+  if (shape[axes.height] == kOpenDimension) shape[axes.height] = picture.shape()[0];
+  if (shape[axes.width] == kOpenDimension) shape[axes.width] = picture.shape()[1];
+  std::ranges::replace(shape, kOpenDimension, 1);
+  return shape;
+}
 
 void ModelFlags::declare(Flags& flags) {
   flags.add_text({"MODEL", "", "The model file", true}, path_);
@@ -138,7 +143,8 @@ void WorkloadFlags::declare(Flags& flags, Inputs inputs) {
   model_.declare(flags);
   const bool required = inputs == Inputs::required;
   const std::string help = "A .npy file or a picture for each input, in order or as NAME=FILE";
-  flags.add_list({"INPUT", "", required ? help : help + " (default: random)", required}, files_);
+  flags.add_list({"INPUT", "", required ? help + "; or one folder of pictures" : help + " (default: random)", required},
+                 files_);
   flags.add_numbers({"--mean", "M|R,G,B", "What to subtract from pixels of 0 to 255"}, mean_);
   flags.add_numbers({"--std", "S|R,G,B", "What to divide them by then"}, deviation_);
   flags.add_choice("--resize", "How a picture is fitted to its input (default: stretch)", resize_,
@@ -183,7 +189,29 @@ Workload WorkloadFlags::load() const {
   return workload;
 }
 
-Tensor WorkloadFlags::prepare_picture(const Tensor& picture, const Port& port, size_t input, Workload& workload) const {
+bool WorkloadFlags::names_a_folder() const {
+  return std::ranges::any_of(files_, [](const std::string& argument) {
+    std::error_code ignored;
+    const bool is_path = std::filesystem::exists(argument, ignored);
+    return std::filesystem::is_directory(is_path ? argument : argument.substr(argument.find('=') + 1), ignored);
+  });
+}
+
+FolderWorkload WorkloadFlags::load_folder() const {
+  FolderWorkload workload{model_.load()};
+  const std::vector<Port> ports = workload.model.inputs();
+  if (ports.size() != 1) fail("a folder needs a model with one input; this one's are {}", describe(ports));
+  workload.folder = assign_files(files_, ports).front();
+  workload.port = ports.front();
+  with_context("cannot use a folder of pictures for the input " + describe(ports),
+               [&] { picture_axes(workload.port.type.shape); });
+  workload.options = model_.graph_options(workload.model);
+  workload.picture_options = picture_options(workload.model, workload.port, 0, workload.notes);
+  return workload;
+}
+
+PictureOptions WorkloadFlags::picture_options(const Model& model, const Port& port, size_t input,
+                                              std::vector<std::string>& notes) const {
   const bool floats = is_float(port.type.data_type);
   PictureOptions options{.resize = resize_};
   if (!mean_.empty() || !deviation_.empty()) {
@@ -192,15 +220,21 @@ Tensor WorkloadFlags::prepare_picture(const Tensor& picture, const Port& port, s
     if (!deviation_.empty()) options.normalization->deviation = deviation_;
   } else if (floats || !port.type.quantization.empty()) {
     // Plain integers are pixels: a model that takes them normalises them itself.
-    options.normalization = workload.model.normalization(input);
+    options.normalization = model.normalization(input);
   }
   if (floats && !options.normalization) {
-    workload.notes.push_back(
+    notes.push_back(
         fmt::format("the model gives no normalisation for '{}', so --mean 0 --std 255 (pixels from 0 to 1) was assumed",
                     printable(port.name)));
   }
+  return options;
+}
+
+Tensor WorkloadFlags::prepare_picture(const Tensor& picture, const Port& port, size_t input, Workload& workload) const {
+  const PictureOptions options = picture_options(workload.model, port, input, workload.notes);
   if (!workload.picture)
-    workload.picture = {picture, visible_region(picture, port.type.shape, resize_), port.type.shape};
+    workload.picture = {picture, picture_size(picture), visible_region(picture, port.type.shape, resize_),
+                        port.type.shape};
   return picture_to_input(picture, port.type, options);
 }
 

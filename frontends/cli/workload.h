@@ -5,12 +5,15 @@
 #include <fusecl/picture.h>
 
 #include "frontends/cli/command.h"
+#include "utils/picture.h"
 
 namespace fusecl::cli {
 
 /// A picture as its file holds it, and how an input shows it.
 struct SourcePicture {
+  /// Only a drawing needs them.
   Tensor pixels;
+  PictureSize size;
   Region visible;
   Shape input_shape;
 };
@@ -26,11 +29,25 @@ struct Workload {
   double import_ms = 0;
 };
 
+/// A model with one input, and a folder of pictures for it.
+struct FolderWorkload {
+  Model model;
+  std::filesystem::path folder{};
+  Port port{};
+  GraphOptions options{};
+  PictureOptions picture_options{};
+  std::vector<std::string> notes{};
+};
+
+/// `shape` with the size of `picture` for an open height or width, and 1 for any other open dimension.
+Shape shape_for_picture(Shape shape, const Tensor& picture);
+
 /// MODEL, --batch and --shape.
 class ModelFlags {
  public:
   void declare(Flags& flags);
 
+  std::filesystem::path path() const { return path_; }
   Model load() const { return load_model(path_); }
   GraphOptions graph_options(const Model& model) const;
 
@@ -48,8 +65,12 @@ class WorkloadFlags {
 
   /// Needs no device, so that a bad file is reported as such on any machine.
   Workload load() const;
+  bool names_a_folder() const;
+  FolderWorkload load_folder() const;
 
  private:
+  PictureOptions picture_options(const Model& model, const Port& port, size_t input,
+                                 std::vector<std::string>& notes) const;
   Tensor prepare_picture(const Tensor& picture, const Port& port, size_t input, Workload& workload) const;
 
   ModelFlags model_;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "frontends/cli/kernel_summary.h"
+#include "frontends/cli/profile.h"
 #include "frontends/cli/stopwatch.h"
 #include "frontends/cli/target.h"
 #include "frontends/cli/timing.h"
@@ -16,17 +17,10 @@ namespace {
 // Warming up takes long enough for a GPU to raise its clocks.
 constexpr Duration kWarmUp{.runs = 2, .ms = 200};
 constexpr Duration kDefaultTiming{.runs = 10, .ms = 500};
-constexpr Duration kProfiling{.runs = 5, .ms = 100};
 
 void add_profile(Session& session, Report& report) {
   const std::vector<KernelSummary>& kernels = session.inspection().kernels;
-  std::vector<std::vector<double>> samples(kernels.size());
-  repeat(kProfiling, [&] {
-    const std::vector<KernelTime> times = session.profile();
-    for (size_t index = 0; index < kernels.size(); ++index) samples[index].push_back(times.at(index).duration_ms);
-  });
-  std::vector<double> medians(kernels.size());
-  std::ranges::transform(samples, medians.begin(), [](const auto& times) { return percentile(times, 50); });
+  const std::vector<double> medians = profile_kernels(session);
   const double total_ms = std::accumulate(medians.begin(), medians.end(), 0.0);
 
   Table rows{{"kernel", "ms", "share", "GFLOP/s", "GB/s", "kind", "result", "layers"}};

@@ -1,5 +1,9 @@
 // fusecl inspect
+#include <array>
+
 #include "frontends/cli/kernel_summary.h"
+#include "frontends/cli/page/page.h"
+#include "frontends/cli/profile.h"
 #include "frontends/cli/target.h"
 #include "frontends/cli/workload.h"
 #include "utils/file.h"
@@ -7,11 +11,6 @@
 
 namespace fusecl::cli {
 namespace {
-
-std::string size_text(size_t bytes) {
-  const double kibibytes = static_cast<double>(bytes) / 1024;
-  return kibibytes < 10240 ? fmt::format("{:.1f} KiB", kibibytes) : fmt::format("{:.1f} MiB", kibibytes / 1024);
-}
 
 std::string to_text(const Inspection& inspection, const Graph& graph, const Device& device) {
   Table ports;
@@ -50,6 +49,14 @@ Json::Members to_json(const Inspection& inspection, const Graph& graph, const De
   };
   std::vector<Json> groups;
   for (const KernelSummary& kernel : inspection.kernels) groups.push_back(Json::object(cli::to_json(kernel)));
+  std::vector<Json> tensors;
+  for (const ArenaTensor& tensor : inspection.arena_tensors) {
+    tensors.push_back(Json::object({{"offset", tensor.offset},
+                                    {"bytes", tensor.bytes},
+                                    {"first_kernel", tensor.first_kernel},
+                                    {"last_kernel", tensor.last_kernel},
+                                    {"type", std::string(to_string(tensor.data_type))}}));
+  }
   return {{"nodes", inspection.nodes},
           {"kernels", inspection.kernels.size()},
           {"launches", inspection.launches},
@@ -60,7 +67,8 @@ Json::Members to_json(const Inspection& inspection, const Graph& graph, const De
           {"device", device.info().name},
           {"inputs", list_ports(graph.inputs())},
           {"outputs", list_ports(graph.outputs())},
-          {"groups", groups}};
+          {"groups", groups},
+          {"arena_tensors", tensors}};
 }
 
 /// `text` as it stands between Graphviz's quotes, where backslashes and entities have meanings.
@@ -96,16 +104,20 @@ class Inspect : public Command {
   void declare(Flags& flags) override {
     model_.declare(flags);
     flags.add_text({"--dot", "FILE", "Write the fused graph for Graphviz"}, dot_file_);
+    flags.add_text({"--html", "FILE", "Write a page with the fused graph and the memory plan"}, html_file_);
+    flags.add_switch("--profile", "Run the model, and put each kernel's time on that page", profile_);
     flags.add_text({"--source", "DIR", "Write the generated OpenCL C there, as program.cl"}, source_folder_);
     target_.declare(flags);
   }
 
   Report execute() override {
+    if (profile_ && html_file_.empty()) fail("--profile is for the page of --html; bench --profile prints the times");
     const Model model = model_.load();
     const Graph graph = model.graph(model_.graph_options(model));
     const Device device = target_.device();
     const Inspection inspection = inspect(graph, device, target_.options());
     if (!dot_file_.empty()) write_file(dot_file_, to_dot(inspection));
+    if (!html_file_.empty()) write_file(html_file_, to_html(page_contents(graph, device, inspection)));
     if (!source_folder_.empty()) {
       create_folder(source_folder_);
       write_file(source_folder_ + "/program.cl", inspection.source);
@@ -114,9 +126,32 @@ class Inspect : public Command {
   }
 
  private:
+  PageContents page_contents(const Graph& graph, const Device& device, const Inspection& inspection) const {
+    constexpr std::array kPrecisions{"f32", "tf32", "f16"};
+    const CompileOptions options = target_.options();
+    const std::string kernels(to_string(options.kernels.value_or(device.info().kernel_class)));
+    PageContents contents{model_.path().filename(),
+                          {device.info().name, kernels + " kernels",
+                           kPrecisions.at(static_cast<size_t>(options.precision)), "fusecl " FUSECL_VERSION},
+                          graph.inputs(),
+                          graph.outputs(),
+                          inspection};
+    if (profile_) {
+      Session session = compile(graph, device, options);
+      std::vector<Tensor> inputs;
+      for (const Port& port : session.inputs()) inputs.push_back(random_tensor(port.type, inputs.size() + 1));
+      session.run(inputs);
+      contents.inspection = session.inspection();
+      contents.milliseconds = profile_kernels(session);
+    }
+    return contents;
+  }
+
   ModelFlags model_;
   TargetFlags target_;
   std::string dot_file_;
+  std::string html_file_;
+  bool profile_ = false;
   std::string source_folder_;
 };
 

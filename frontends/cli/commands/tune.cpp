@@ -1,36 +1,14 @@
 // fusecl tune
 #include <fmt/core.h>
 #include <fusecl/tune.h>
-#include <unistd.h>
-
-#include <cstdio>
 
 #include "frontends/cli/target.h"
+#include "frontends/cli/terminal.h"
 #include "frontends/cli/workload.h"
 #include "utils/text.h"
 
 namespace fusecl::cli {
 namespace {
-
-/// A line on standard error, if that is a terminal, which is gone again with this object.
-class ProgressBar {
- public:
-  ProgressBar() = default;
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() {
-    if (is_terminal_) std::fputs("\r\x1b[K", stderr);
-  }
-
-  void show(double done) const {
-    constexpr int kWidth = 40;
-    const std::string filled(static_cast<size_t>(done * kWidth), '#');
-    if (is_terminal_) fmt::print(stderr, "\rtuning [{:.<{}}] {:3.0f}%", filled, kWidth, 100 * done);
-  }
-
- private:
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-};
 
 class Tune : public Command {
  public:
@@ -43,7 +21,7 @@ class Tune : public Command {
   Report execute() override {
     const Workload workload = workload_.load();
     const Device device = target_.device();
-    const ProgressBar bar;
+    const ProgressBar bar("tuning");
     TuningOptions options{.compile = target_.options(), .on_progress = [&](double done) { bar.show(done); }};
     options.budget_seconds = budget_.value_or(options.budget_seconds);
     const TuningReport tuned = tune(workload.graph, device, options);
