@@ -5,6 +5,7 @@
 #include <future>
 
 #include "framework/session_state.h"
+#include "graph/random_inputs.h"
 #include "graph/reference/reference.h"
 #include "utils/fail.h"
 
@@ -107,13 +108,9 @@ ValidationReport validate(const Graph& graph, const Device& device, const std::v
   if (!options.expected.empty() && options.expected.size() != outputs.size()) {
     fail("the graph has {} outputs, but {} are expected", outputs.size(), options.expected.size());
   }
-  std::vector<Tensor> inputs = given_inputs;
-  if (inputs.empty()) {
-    for (const Port& port : graph.inputs()) inputs.push_back(random_tensor(port.type, inputs.size() + 1));
-  }
-
   const Tolerances tolerances(*graph.ir(), options);
   std::unique_ptr<Session::State> state = compile_state(graph, device, options.compile);
+  const std::vector<Tensor> inputs = given_inputs.empty() ? random_inputs(graph.inputs()) : given_inputs;
   state->set_inputs(inputs);
   auto host_run = std::async(std::launch::async, [&] { return reference::run(*graph.ir(), inputs); });
   ValidationReport report{check_groups(*state, inputs, tolerances, options), {}};

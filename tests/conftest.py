@@ -16,13 +16,13 @@ class Program:
     """The fusecl command line. Arrays among the arguments are passed as .npy files."""
 
     def __init__(self, folder):
-        self._path = Path(os.environ.get("FUSECL_PROGRAM", REPOSITORY / "build" / "fusecl")).resolve()
+        self.path = Path(os.environ.get("FUSECL_PROGRAM", REPOSITORY / "build" / "fusecl")).resolve()
         self._scratch = (folder / f"scratch_{number}" for number in itertools.count())
 
     def __call__(self, *arguments, status=0):
         """Returns the finished process, which must have exited with `status`."""
         words = [self._saved(argument) if isinstance(argument, np.ndarray) else argument for argument in arguments]
-        process = subprocess.run([self._path, *map(str, words)], capture_output=True, text=True, timeout=600)
+        process = subprocess.run([self.path, *map(str, words)], capture_output=True, text=True, timeout=600)
         assert process.returncode == status, process.stdout + process.stderr
         return process
 
@@ -38,7 +38,7 @@ class Program:
             "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
             "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
         )
-        return 1024 * int(subprocess.check_output([sys.executable, "-c", parent, self._path, *arguments]))
+        return 1024 * int(subprocess.check_output([sys.executable, "-c", parent, self.path, *arguments]))
 
     def _saved(self, array):
         path = next(self._scratch).with_suffix(".npy")

@@ -1,4 +1,4 @@
-// How the commands name a kernel, and its sizes.
+// How the commands name a kernel.
 #pragma once
 
 #include <fmt/format.h>
@@ -7,11 +7,6 @@
 #include "frontends/cli/json.h"
 
 namespace fusecl::cli {
-
-inline std::string size_text(size_t bytes) {
-  const double kibibytes = static_cast<double>(bytes) / 1024;
-  return kibibytes < 10240 ? fmt::format("{:.1f} KiB", kibibytes) : fmt::format("{:.1f} MiB", kibibytes / 1024);
-}
 
 inline std::string operators_of(const KernelSummary& kernel) {
   return fmt::format("{}", fmt::join(kernel.operators, " + "));

@@ -170,12 +170,10 @@ Workload WorkloadFlags::load() const {
   workload.graph = workload.model.graph(options);
   workload.import_ms += translating.elapsed_ms();
 
-  for (const Port& port : workload.graph.inputs()) {
+  for (const Port& port : sources.empty() ? std::vector<Port>() : workload.graph.inputs()) {
     // An input that decides a shape is the model's but not the graph's.
     const size_t index = std::ranges::find(declared, port.name, &Port::name) - declared.begin();
-    if (sources.empty()) {
-      workload.inputs.push_back(random_tensor(port.type, index + 1));
-    } else if (const Source& source = sources.at(index); source.is_picture) {
+    if (const Source& source = sources.at(index); source.is_picture) {
       workload.inputs.push_back(with_context(picture_context(source, port),
                                              [&] { return prepare_picture(source.tensor, port, index, workload); }));
     } else {

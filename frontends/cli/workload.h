@@ -21,6 +21,7 @@ struct SourcePicture {
 struct Workload {
   Model model;
   Graph graph{};
+  /// None without files. Random ones can wait until the model is known to fit the device.
   std::vector<Tensor> inputs{};
   /// The first picture among the inputs.
   std::optional<SourcePicture> picture{};

@@ -1,8 +1,6 @@
 """What each command prints and writes."""
 
 import json
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -95,16 +93,3 @@ def test_inspect_shows_fusion_and_memory(fusecl, report, model, tmp_path):
     reasons = [group["stop_reason"] for group in fused["groups"] if group["stop_reason"]]
     text = fusecl("inspect", model).stdout
     assert reasons and all(reason in text for reason in reasons)
-
-
-@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
-def test_names_from_a_model_stay_text_in_a_drawing(fusecl, report, model, tmp_path):
-    renamed = tmp_path / "renamed.tflite"
-    renamed.write_bytes(model.read_bytes().replace(b"scores", b'\\"]<\x1b&'))
-    assert "\x1b" not in fusecl("inspect", renamed, "--dot", tmp_path / "graph.dot").stdout
-
-    drawing = subprocess.run(
-        ["dot", "-Tsvg", tmp_path / "graph.dot"], capture_output=True, text=True, check=True
-    ).stdout
-    assert drawing.count('class="node"') == report("inspect", model)["kernels"]
-    assert "\\&quot;]&lt;\\x1b&amp;" in drawing

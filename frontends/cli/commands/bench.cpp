@@ -8,6 +8,7 @@
 #include "frontends/cli/target.h"
 #include "frontends/cli/timing.h"
 #include "frontends/cli/workload.h"
+#include "graph/random_inputs.h"
 #include "utils/file.h"
 #include "utils/text.h"
 
@@ -77,9 +78,10 @@ class Bench : public Command {
     Session session = compile(workload.graph, device, target_.options());
     const double load_ms = workload.import_ms + compiling.elapsed_ms();
 
-    for (size_t index = 0; index < workload.inputs.size(); ++index) {
+    const std::vector<Tensor> inputs = workload.inputs.empty() ? random_inputs(session.inputs()) : workload.inputs;
+    for (size_t index = 0; index < inputs.size(); ++index) {
       Tensor view = session.input(index);
-      std::ranges::copy(workload.inputs[index].bytes(), view.bytes().begin());
+      std::ranges::copy(inputs[index].bytes(), view.bytes().begin());
     }
     const Duration timing = runs_ ? Duration{.runs = *runs_} : kDefaultTiming;
     const double first_run_ms = repeat(kWarmUp, [&] { session.run_in_place(); }).front();

@@ -6,11 +6,17 @@
 #include "frontends/cli/profile.h"
 #include "frontends/cli/target.h"
 #include "frontends/cli/workload.h"
+#include "graph/random_inputs.h"
 #include "utils/file.h"
 #include "utils/text.h"
 
 namespace fusecl::cli {
 namespace {
+
+std::string size_text(size_t bytes) {
+  const double kibibytes = static_cast<double>(bytes) / 1024;
+  return kibibytes < 10240 ? fmt::format("{:.1f} KiB", kibibytes) : fmt::format("{:.1f} MiB", kibibytes / 1024);
+}
 
 std::string to_text(const Inspection& inspection, const Graph& graph, const Device& device) {
   Table ports;
@@ -138,9 +144,7 @@ class Inspect : public Command {
                           inspection};
     if (profile_) {
       Session session = compile(graph, device, options);
-      std::vector<Tensor> inputs;
-      for (const Port& port : session.inputs()) inputs.push_back(random_tensor(port.type, inputs.size() + 1));
-      session.run(inputs);
+      session.run(random_inputs(session.inputs()));
       contents.inspection = session.inspection();
       contents.milliseconds = profile_kernels(session);
     }

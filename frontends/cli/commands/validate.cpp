@@ -5,6 +5,7 @@
 #include "frontends/cli/kernel_summary.h"
 #include "frontends/cli/target.h"
 #include "frontends/cli/workload.h"
+#include "graph/random_inputs.h"
 #include "utils/fail.h"
 #include "utils/file.h"
 
@@ -80,7 +81,9 @@ class Validate : public Command {
         save_npy(fmt::format("{}/{}_{}.npy", dump_folder_, stem, index), tensor);
       };
       create_folder(dump_folder_);
-      for (size_t index = 0; index < workload.inputs.size(); ++index) dump("input", index, workload.inputs[index]);
+      const std::vector<Tensor> inputs =
+          workload.inputs.empty() ? random_inputs(workload.graph.inputs()) : workload.inputs;
+      for (size_t index = 0; index < inputs.size(); ++index) dump("input", index, inputs[index]);
       options.on_group = [dump](size_t group, const Tensor& result) { dump("group", group, result); };
     }
 

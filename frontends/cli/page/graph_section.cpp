@@ -137,7 +137,7 @@ std::string details(const PageContents& contents, size_t index, const std::vecto
   add("Fusion ends", escaped(kernel.stop_reason));
   add("Reads", neighbours(kernel.producers, kernel.inputs, contents.inputs));
   add("Feeds", neighbours(readers, kernel.outputs, contents.outputs));
-  add("Work", fmt::format("{}, {} moved", flops_text(kernel.flops), size_text(static_cast<size_t>(kernel.bytes))));
+  add("Work", fmt::format("{}, {} moved", flops_text(kernel.flops), bytes_text(kernel.bytes)));
   if (const double ms = contents.milliseconds.empty() ? 0 : contents.milliseconds[index]; ms > 0) {
     add("Time", fmt::format("{}: {:.1f} GFLOP/s, {:.1f} GB/s", time_text(ms), kernel.flops / ms / 1e6,
                             kernel.bytes / ms / 1e6));

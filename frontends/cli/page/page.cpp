@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "frontends/cli/kernel_summary.h"
 #include "frontends/cli/page/parts.h"
 #include "page_files.inc"
 
@@ -22,13 +21,13 @@ std::string figures(const Inspection& inspection, const Costs& costs) {
     flops += kernel.flops;
     bytes += kernel.bytes;
   }
-  add("Fusion", fmt::format("{} → {}", inspection.nodes, inspection.kernels.size()),
-      fmt::format("nodes to kernels, in {} launch{}", inspection.launches, inspection.launches == 1 ? "" : "es"));
-  add("Arena", size_text(inspection.arena_bytes),
-      fmt::format("at least {}; {} without reuse", size_text(inspection.arena_lower_bound_bytes),
-                  size_text(inspection.arena_no_reuse_bytes)));
-  add("Constants", size_text(inspection.constant_bytes), "as packed on the device");
-  add("Arithmetic", flops_text(flops), size_text(static_cast<size_t>(bytes)) + " read and written");
+  add("Nodes → kernels", fmt::format("{} → {}", inspection.nodes, inspection.kernels.size()),
+      fmt::format("in {} launch{}", inspection.launches, inspection.launches == 1 ? "" : "es"));
+  add("Arena", bytes_text(inspection.arena_bytes),
+      fmt::format("at least {}; {} without reuse", bytes_text(inspection.arena_lower_bound_bytes),
+                  bytes_text(inspection.arena_no_reuse_bytes)));
+  add("Constants", bytes_text(inspection.constant_bytes), "as packed on the device");
+  add("Arithmetic", flops_text(flops), bytes_text(bytes) + " read and written");
   if (costs.is_time) add("Time", time_text(costs.total), "one kernel at a time");
   return R"(<dl id="figures">)" + html + "</dl>";
 }

@@ -4,16 +4,21 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "utils/text.h"
 
 namespace fusecl::cli::page {
 namespace {
 
-/// Three digits of `value`, in the largest of `units` that leaves a whole part. Each is a thousand of the one before.
-std::string scaled_text(double value, std::span<const char* const> units) {
-  for (; value >= 999.5 && units.size() > 1; value /= 1000) units = units.subspan(1);
-  return fmt::format("{:.{}f} {}", value, value >= 99.95 || value == 0 ? 0 : value >= 9.995 ? 1 : 2, units.front());
+/// Three digits of `value`, in the largest of `units` that leaves a whole part. Each is `step` of the one before.
+std::string scaled_text(double value, std::span<const char* const> units, double step = 1000) {
+  for (; value >= 999.5 && units.size() > 1; value /= step) units = units.subspan(1);
+  return fmt::format("{:.{}f} {}", value,
+                     value >= 99.95 || value == std::floor(value) ? 0
+                     : value >= 9.995                             ? 1
+                                                                  : 2,
+                     units.front());
 }
 
 }  // namespace
@@ -25,6 +30,10 @@ std::string escaped(std::string_view text) {
     result += is_markup ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
   }
   return result;
+}
+
+std::string bytes_text(double bytes) {
+  return scaled_text(bytes, std::array{"B", "KiB", "MiB", "GiB"}, 1024);
 }
 
 std::string flops_text(double flops) {

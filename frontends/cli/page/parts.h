@@ -9,6 +9,11 @@ namespace fusecl::cli::page {
 
 /// `text` as it stands between tags or in a quoted attribute. Every name from a model file passes through here.
 std::string escaped(std::string_view text);
+/// As in "4.22 MiB".
+std::string bytes_text(double bytes);
+inline std::string bytes_text(size_t bytes) {
+  return bytes_text(static_cast<double>(bytes));
+}
 /// As in "1.25 GFLOP".
 std::string flops_text(double flops);
 /// As in "310 µs".

@@ -42,7 +42,7 @@ class Timeline {
     std::string svg = caption(kArenaTop, "Memory plan: each tensor's offset in the arena, over its lifetime");
     const size_t spacing = std::bit_ceil(inspection_.arena_bytes / 5 + 1);
     for (size_t offset = 0; offset <= inspection_.arena_bytes; offset += spacing)
-      svg += level(y(offset), offset == 0 ? "0" : size_text(offset));
+      svg += level(y(offset), offset == 0 ? "0" : bytes_text(offset));
 
     // A tensor and the one that overwrites it meet in the middle of their kernel.
     std::set<std::pair<size_t, size_t>> births;
@@ -56,7 +56,7 @@ class Timeline {
       const double left = x(first, deaths.contains({first, offset}) ? 0.5 : 0.08);
       const double right = x(last, births.contains({last, offset}) ? 0.5 : 0.92);
       svg += box("tensor", first, {left, y(offset + bytes), right, y(offset)},
-                 fmt::format("{} of {} at offset {}, alive until kernel {}", size_text(bytes), to_string(data_type),
+                 fmt::format("{} of {} at offset {}, alive until kernel {}", bytes_text(bytes), to_string(data_type),
                              offset, last));
     }
     return svg;
