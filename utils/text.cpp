@@ -18,6 +18,13 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string printable_lines(std::string_view text) {
+  std::string lines;
+  for (const std::string_view line : split(text, '\n')) lines += printable(line) + '\n';
+  lines.pop_back();
+  return lines;
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n\f\v";
   const size_t first = text.find_first_not_of(kSpace);

@@ -12,6 +12,8 @@ namespace fusecl {
 /// `text` as one line of valid UTF-8 that a terminal shows and does not obey: control characters, direction marks
 /// and stray bytes become escapes such as \n and \x1b. Applying it twice changes nothing more.
 std::string printable(std::string_view text);
+/// `printable` for each line of `text`.
+std::string printable_lines(std::string_view text);
 
 /// `text` without the white space at its ends.
 std::string_view trim(std::string_view text);

@@ -8,10 +8,7 @@
 namespace fusecl::cli {
 
 void print(std::FILE* stream, std::string_view text) {
-  std::string safe;
-  for (const std::string_view line : split(text, '\n')) safe += printable(line) + '\n';
-  safe.pop_back();
-  std::fputs(safe.c_str(), stream);
+  std::fputs(printable_lines(text).c_str(), stream);
   if (stream == stdout && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0))
     fail("cannot write to standard output");
 }

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "frontends/cli/stopwatch.h"
+#include "frontends/stopwatch.h"
 #include "utils/fail.h"
 #include "utils/file.h"
 #include "utils/text.h"
@@ -114,14 +114,6 @@ std::optional<Shape> implied_shape(const Source& source, const Port& port, std::
 
 }  // namespace
 
-Shape shape_for_picture(Shape shape, const Tensor& picture) {
-  const PictureAxes axes = picture_axes(shape);
-  if (shape[axes.height] == kOpenDimension) shape[axes.height] = picture.shape()[0];
-  if (shape[axes.width] == kOpenDimension) shape[axes.width] = picture.shape()[1];
-  std::ranges::replace(shape, kOpenDimension, 1);
-  return shape;
-}
-
 void ModelFlags::declare(Flags& flags) {
   flags.add_text({"MODEL", "", "The model file", true}, path_);
   flags.add_count({"--batch", "N", "The first dimension of every input"}, batch_);
@@ -216,9 +208,8 @@ PictureOptions WorkloadFlags::picture_options(const Model& model, const Port& po
     options.normalization.emplace();
     if (!mean_.empty()) options.normalization->mean = mean_;
     if (!deviation_.empty()) options.normalization->deviation = deviation_;
-  } else if (floats || !port.type.quantization.empty()) {
-    // Plain integers are pixels: a model that takes them normalises them itself.
-    options.normalization = model.normalization(input);
+  } else {
+    options.normalization = normalization_to_apply(model, input);
   }
   if (floats && !options.normalization) {
     notes.push_back(

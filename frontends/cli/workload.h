@@ -5,6 +5,7 @@
 #include <fusecl/picture.h>
 
 #include "frontends/cli/command.h"
+#include "frontends/pictures.h"
 #include "utils/picture.h"
 
 namespace fusecl::cli {
@@ -39,9 +40,6 @@ struct FolderWorkload {
   PictureOptions picture_options{};
   std::vector<std::string> notes{};
 };
-
-/// `shape` with the size of `picture` for an open height or width, and 1 for any other open dimension.
-Shape shape_for_picture(Shape shape, const Tensor& picture);
 
 /// MODEL, --batch and --shape.
 class ModelFlags {

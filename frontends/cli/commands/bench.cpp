@@ -1,13 +1,12 @@
 // fusecl bench
 #include <algorithm>
-#include <numeric>
 
 #include "frontends/cli/kernel_summary.h"
-#include "frontends/cli/profile.h"
-#include "frontends/cli/stopwatch.h"
 #include "frontends/cli/target.h"
-#include "frontends/cli/timing.h"
 #include "frontends/cli/workload.h"
+#include "frontends/profile.h"
+#include "frontends/stopwatch.h"
+#include "frontends/timing.h"
 #include "graph/random_inputs.h"
 #include "utils/file.h"
 #include "utils/text.h"
@@ -20,25 +19,16 @@ constexpr Duration kWarmUp{.runs = 2, .ms = 200};
 constexpr Duration kDefaultTiming{.runs = 10, .ms = 500};
 
 void add_profile(Session& session, Report& report) {
-  const std::vector<KernelSummary>& kernels = session.inspection().kernels;
-  const std::vector<double> medians = profile_kernels(session);
-  const double total_ms = std::accumulate(medians.begin(), medians.end(), 0.0);
-
-  Table rows{{"kernel", "ms", "share", "GFLOP/s", "GB/s", "kind", "result", "layers"}};
+  const Profile profile = make_profile(session);
   std::vector<Json> list;
-  for (const KernelSummary& kernel : kernels) {
-    const double ms = medians[list.size()];
-    const double share = ms / total_ms;
-    const double gflops = kernel.flops / ms / 1e6;
-    const double gigabytes = kernel.bytes / ms / 1e6;
-    rows.push_back({std::to_string(list.size()), fmt::format("{:.4f}", ms), fmt::format("{:.1f}%", 100 * share),
-                    fmt::format("{:.1f}", gflops), fmt::format("{:.1f}", gigabytes), kernel.kind,
-                    to_string(kernel.result), layers_of(kernel)});
-    Json::Members members = to_json(kernel);
-    members.insert(members.end(), {{"ms", ms}, {"share", share}, {"gflop_per_s", gflops}, {"gb_per_s", gigabytes}});
+  for (const KernelProfile& row : profile.kernels) {
+    Json::Members members = to_json(row.kernel);
+    members.insert(
+        members.end(),
+        {{"ms", row.ms}, {"share", row.share}, {"gflop_per_s", row.gflop_per_s()}, {"gb_per_s", row.gb_per_s()}});
     list.push_back(Json::object(members));
   }
-  report.text += '\n' + format_table(rows, ">>>>><<<");
+  report.text += '\n' + to_string(profile);
   report.json.emplace_back("profile", list);
 }
 

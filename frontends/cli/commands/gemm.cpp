@@ -8,7 +8,7 @@
 
 #include "frontends/cli/post_ops.h"
 #include "frontends/cli/target.h"
-#include "frontends/cli/timing.h"
+#include "frontends/timing.h"
 #include "utils/fail.h"
 #include "utils/file.h"
 #include "utils/text.h"

@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-namespace fusecl::cli {
+namespace fusecl {
 
 class Stopwatch {
  public:
@@ -14,4 +14,4 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-}  // namespace fusecl::cli
+}  // namespace fusecl

@@ -5,10 +5,10 @@
 #include <functional>
 #include <vector>
 
-#include "frontends/cli/stopwatch.h"
+#include "frontends/stopwatch.h"
 #include "utils/math.h"
 
-namespace fusecl::cli {
+namespace fusecl {
 
 /// Repeat at least `runs` times, and for at least `ms`.
 struct Duration {
@@ -34,4 +34,4 @@ inline double percentile(std::vector<double> times, int percent) {
   return *rank;
 }
 
-}  // namespace fusecl::cli
+}  // namespace fusecl
