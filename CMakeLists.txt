@@ -32,6 +32,8 @@ target_compile_definitions(fusecl PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_include_directories(fusecl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(fusecl PRIVATE OpenCL::OpenCL Threads::Threads fmt::fmt)
 target_link_options(fusecl PRIVATE LINKER:--no-undefined)
+# Before 1.0, a minor version may break the interface.
+set_target_properties(fusecl PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # Adds every source under the calling folder to the library.
 function(fusecl_add_sources)
@@ -57,7 +59,13 @@ if(FUSECL_BUILD_CLI)
   fusecl_compile_by_folder(fusecl_cli)
 endif()
 
-include(cmake/install.cmake)
-if(PROJECT_IS_TOP_LEVEL)
-  include(cmake/deb.cmake)
+if(FUSECL_BUILD_PYTHON)
+  add_subdirectory(frontends/python)
+  fusecl_compile_by_folder(fusecl_python)
+endif()
+
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+else()
+  include(cmake/install.cmake)
 endif()

@@ -2,10 +2,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# Before 1.0, a minor version may break the interface.
-set_target_properties(fusecl PROPERTIES
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(fusecl PROPERTIES VERSION ${PROJECT_VERSION})
 write_basic_package_version_file(fusecl-config-version.cmake COMPATIBILITY SameMinorVersion)
 
 install(TARGETS fusecl EXPORT fusecl INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -21,4 +18,8 @@ if(FUSECL_BUILD_CLI)
   file(RELATIVE_PATH library_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(fusecl_cli PROPERTIES INSTALL_RPATH $ORIGIN/${library_from_program})
   install(TARGETS fusecl_cli)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/deb.cmake)
 endif()

@@ -3,12 +3,13 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# What the library needs with ONNX off.
+LIBRARY_PACKAGES=(
+  ocl-icd-opencl-dev opencl-clhpp-headers libfmt-dev libstb-dev libexif-dev libflatbuffers-dev libzip-dev
+)
 BUILD_PACKAGES=(
-  g++ cmake ninja-build pkg-config
-  ocl-icd-opencl-dev opencl-clhpp-headers
-  libfmt-dev libcli11-dev nlohmann-json3-dev libstb-dev libexif-dev
-  libflatbuffers-dev flatbuffers-compiler flatbuffers-compiler-dev libzip-dev
-  libonnx-dev libprotobuf-dev protobuf-compiler
+  g++ cmake ninja-build pkg-config flatbuffers-compiler flatbuffers-compiler-dev "${LIBRARY_PACKAGES[@]}"
+  libcli11-dev nlohmann-json3-dev libonnx-dev libprotobuf-dev protobuf-compiler
 )
 TEST_PACKAGES=(libgtest-dev libgmock-dev libonnx-testdata python3-pytest python3-numpy python3-pil)
 BENCHMARK_PACKAGES=(libclblast-dev libopenblas-dev)
@@ -46,6 +47,7 @@ install_packages() {
 # Builds into build/. The arguments go to CMake.
 build() {
   heading "Building"
+  [[ -f build/CMakeCache.txt ]] || set -- -DFUSECL_UNITY_BUILD=ON "$@"
   CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} cmake -S . -B build --log-level=WARNING "$@"
   cmake --build build --parallel "$(nproc)"
 }
