@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "framework/image.h"
 #include "utils/fail.h"
+#include "utils/file.h"
 
 namespace fusecl {
 namespace {
@@ -12,6 +17,36 @@ namespace {
 cl::Buffer allocate(const cl::Context& context, size_t bytes) {
   return {context, CL_MEM_READ_WRITE, std::max<size_t>(bytes, 1)};
 }
+
+/// Gives the host's copy of the weights back to the system as the device's copy grows.
+class Uploader {
+ public:
+  explicit Uploader(const cl::CommandQueue& queue) : queue_(queue) {}
+
+  void upload(const Tensor& tensor, const cl::Buffer& buffer, size_t offset) {
+    const std::span<const std::byte> bytes = tensor.bytes();
+    for (size_t done = 0; done < bytes.size(); done += kPortionBytes) {
+      const size_t count = std::min(kPortionBytes, bytes.size() - done);
+      // Blocking, because an error further on would free the tensor under a queued write.
+      queue_.enqueueWriteBuffer(buffer, CL_TRUE, offset + done, count, &bytes[done]);
+      release_pages(tensor.owner());
+      if ((uploaded_ + count) / kPortionBytes > uploaded_ / kPortionBytes) release_freed_memory();
+      uploaded_ += count;
+    }
+  }
+
+ private:
+  static constexpr size_t kPortionBytes = 8 << 20;
+
+  static void release_freed_memory() {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+  }
+
+  const cl::CommandQueue& queue_;
+  size_t uploaded_ = 0;
+};
 
 }  // namespace
 
@@ -98,13 +133,18 @@ void Executable::set_arguments(cl::Kernel& kernel, const Launch& launch, const s
 void Executable::load_constants(const cl::Context& context, const cl::CommandQueue& queue) {
   std::vector<Binding> bindings = bindings_;
   bindings[kArenaBuffer] = {allocate(context, plan_.memory.staging_bytes)};
+  std::vector<int> readers(plan_.layout.storages.size());
+  for (const kernels::Step& step : std::span(plan_.steps).first(plan_.first_run_step)) {
+    for (const kernels::Operand& operand : step.kernel.operands) ++readers[operand.storage];
+  }
+  Uploader uploader(queue);
   const auto upload = [&](ir::StorageId id, size_t buffer) {
-    const ir::Storage& storage = plan_.layout.storages[id];
+    ir::Storage& storage = plan_.layout.storages[id];
     const std::optional<kernels::Address>& address = plan_.memory.addresses[id];
     if (storage.kind != ir::Storage::Kind::constant || !address || address->buffer != buffer) return;
-    // Blocking, because an error further on would free the tensor under a queued write.
-    queue.enqueueWriteBuffer(bindings[buffer].buffer, CL_TRUE, address->offset, storage.byte_size(),
-                             storage.tensor.bytes().data());
+    const bool is_last = buffer == kConstantBuffer || --readers[id] == 0;
+    uploader.upload(is_last ? std::exchange(storage.tensor, {}) : storage.tensor, bindings[buffer].buffer,
+                    address->offset);
   };
   for (ir::StorageId id = 0; id < std::ssize(plan_.layout.storages); ++id) upload(id, kConstantBuffer);
   // One weight at a time passes through the staging buffer, so the device never holds two copies of them all.

@@ -18,6 +18,7 @@ void check_fits(const Plan& plan, const DeviceInfo& device);
 class Executable {
  public:
   /// Builds the program, and packs the weights through `queue`. `ports` binds the buffers from `kInputBuffer` on.
+  /// The layout of `plan()` holds no tensors afterwards.
   Executable(Plan plan, Device::Context& device, const cl::CommandQueue& queue, const std::vector<Binding>& ports);
 
   const Plan& plan() const { return plan_; }

@@ -11,6 +11,18 @@ const Tensor& port(const std::vector<Tensor>& views, size_t index, std::string_v
   return views[index];
 }
 
+/// `graph` with only the types of its constants, which are no longer needed once there is a plan.
+ir::Graph without_weights(const ir::Graph& graph) {
+  ir::Graph result;
+  for (ir::NodeId id = 0; id < graph.size(); ++id) {
+    const ir::Node& node = graph[id];
+    result.add(node.is<ir::Constant>() ? ir::Constant{Tensor::wrap(node.type, nullptr)} : node.op, node.operands,
+               node.name);
+  }
+  for (const ir::Output& output : graph.outputs()) result.add_output(output.name, output.node);
+  return result;
+}
+
 }  // namespace
 
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -77,7 +89,9 @@ const Inspection& Session::inspection() const {
 }
 
 Session compile(const Graph& graph, const Device& device, const CompileOptions& options) {
-  return Session(compile_state(graph, device, options));
+  Plan plan = make_plan(*graph.ir(), make_target(device, options), options.fusion);
+  plan.graph = without_weights(plan.graph);
+  return Session(compile_state(std::move(plan), device));
 }
 
 }  // namespace fusecl

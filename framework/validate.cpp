@@ -8,6 +8,7 @@
 #include "graph/random_inputs.h"
 #include "graph/reference/reference.h"
 #include "utils/fail.h"
+#include "utils/weights.h"
 
 namespace fusecl {
 namespace {
@@ -62,7 +63,7 @@ std::vector<GroupReport> check_groups(Session::State& session, const std::vector
       const TensorType& type = plan.graph[task.result].type;
       Tensor got = session.read(task.write, type);
       if (options.on_group) options.on_group(reports.size(), got);
-      const Tensor want = reference::evaluate(plan.graph, {task.result}, known).front();
+      const Tensor want = aligned(reference::evaluate(plan.graph, {task.result}, known).front());
       reports.push_back(
           {plan.inspection.kernels[step - plan.first_run_step], compare(got, want, tolerances.for_group(type))});
       known.try_emplace(task.result, std::move(got));

@@ -7,6 +7,7 @@
 #include "kernels/generators.h"
 #include "utils/data_type.h"
 #include "utils/fail.h"
+#include "utils/weights.h"
 
 namespace fusecl::kernels {
 namespace {
@@ -59,7 +60,7 @@ DataType Lowering::weight_type(const ir::Access& weights) const {
   const ir::Storage& source = storage(weights);
   const bool halves = target_.precision == Precision::f16 && !layout_.tasks[current_task_].keeps_f32 &&
                       source.kind == ir::Storage::Kind::constant && source.data_type == DataType::f32 &&
-                      fits_half(source.tensor);
+                      fits_half(aligned(source.tensor));
   return halves ? DataType::f16 : source.data_type;
 }
 

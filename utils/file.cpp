@@ -38,6 +38,12 @@ class Descriptor {
   int number_;
 };
 
+struct Unmapper {
+  size_t size;
+
+  void operator()(void* mapping) const { munmap(mapping, size); }
+};
+
 std::error_code write_all(const fs::path& path, int flags, std::span<const std::byte> bytes, Readers readers) {
   const Descriptor file(path, O_WRONLY | flags, readers);
   if (file.number() < 0) return last_error();
@@ -75,8 +81,12 @@ MappedFile map_file(const fs::path& path) {
   const auto size = static_cast<size_t>(status.st_size);
   void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.number(), 0);
   if (address == MAP_FAILED) refuse(last_error().message());
-  return {{static_cast<const std::byte*>(address), size},
-          std::shared_ptr<void>(address, [size](void* mapping) { munmap(mapping, size); })};
+  return {{static_cast<const std::byte*>(address), size}, std::shared_ptr<void>(address, Unmapper{size})};
+}
+
+void release_pages(const std::shared_ptr<const void>& owner) {
+  if (const auto* mapping = std::get_deleter<Unmapper>(owner))
+    madvise(const_cast<void*>(owner.get()), mapping->size, MADV_DONTNEED);
 }
 
 void write_file(const fs::path& path, std::span<const std::byte> bytes, Readers readers) {

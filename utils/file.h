@@ -21,6 +21,9 @@ struct MappedFile {
 /// Throws `InvalidError`, naming the file and the cause, if it is missing, unreadable, empty or not a regular file.
 MappedFile map_file(const std::filesystem::path& path);
 
+/// If `owner` is a `MappedFile`'s, takes the file's pages out of this process's memory. Reading brings them back.
+void release_pages(const std::shared_ptr<const void>& owner);
+
 /// Who may open a new file or folder.
 enum class Readers : uint8_t { as_umask_allows, owner };
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <random>
 
 #include "utils/data_type.h"
@@ -53,7 +54,10 @@ Tensor Tensor::filled(TensorType type, double value) {
 }
 
 double Tensor::at(int64_t index) const {
-  return with_element_type(data_type(), [&]<class T>(T) { return to_double(data<T>()[index]); });
+  return with_element_type(data_type(), [&]<class T>(T element) {
+    std::memcpy(&element, elements_ + index * sizeof(T), sizeof(T));
+    return to_double(element);
+  });
 }
 
 void Tensor::set(int64_t index, double value) {
@@ -61,9 +65,8 @@ void Tensor::set(int64_t index, double value) {
 }
 
 Tensor Tensor::clone() const {
-  Tensor copy(type_);
-  std::ranges::copy(bytes(), copy.elements_);
-  return copy;
+  const auto copy = std::make_shared<std::vector<std::byte>>(bytes().begin(), bytes().end());
+  return wrap(type_, copy->data(), copy);
 }
 
 Tensor Tensor::reshaped(Shape shape) const {
@@ -91,11 +94,18 @@ Tensor Tensor::dequantized() const {
   const Quantization& quantization = type_.quantization;
   if (quantization.empty()) return converted(DataType::f32);
   Tensor result({DataType::f32, shape()});
-  const int64_t run = quantization.per_axis() ? element_count(shape(), quantization.axis + 1, type_.rank()) : 1;
-  for (int64_t index = 0; index < size_; ++index) {
-    const size_t channel = index / run % quantization.scales.size();
-    result.set(index, quantization.scales[channel] * (at(index) - quantization.zero_points.at(channel)));
-  }
+  const int64_t run = quantization.per_axis() ? element_count(shape(), quantization.axis + 1, type_.rank()) : size_;
+  float* real = result.data<float>().data();
+  with_element_type(data_type(), [&]<class T>(T) {
+    const T* stored = data<T>().data();
+    for (int64_t first = 0; first < size_; first += run) {
+      const size_t channel = first / run % quantization.scales.size();
+      const double scale = quantization.scales[channel];
+      const int32_t zero_point = quantization.zero_points.at(channel);
+      for (int64_t index = first; index < first + run; ++index)
+        real[index] = static_cast<float>(scale * (to_double(stored[index]) - zero_point));
+    }
+  });
   return result;
 }
 

@@ -159,14 +159,14 @@ void add_input(const proto::ValueInfoProto& stored, File& file) {
 
 File read_file(const std::filesystem::path& path) {
   proto::ModelProto model;
-  parse_file(path, model);
+  TensorReader tensors(path);
+  tensors.parse(model);
   File file;
   for (const proto::OperatorSetIdProto& set : model.opset_import()) {
     if (is_standard(set.domain())) file.opset = set.version();
   }
   // The operator sets come after the graph, so this also finds a file that is cut off between two fields.
   if (!model.has_graph() || model.opset_import().empty()) fail("it is cut off: it has no graph or no operator set");
-  TensorReader tensors(path);
   file.graph = read_subgraph(*model.mutable_graph(), tensors);
   for (const proto::ValueInfoProto& input : model.graph().input()) {
     if (file.graph.initializers.contains(input.name())) continue;

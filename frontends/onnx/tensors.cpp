@@ -1,14 +1,19 @@
 #include "frontends/onnx/tensors.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <climits>
 #include <cstring>
-#include <fstream>
+#include <functional>
 
 #include "utils/data_type.h"
 #include "utils/fail.h"
 #include "utils/text.h"
+#include "utils/weights.h"
 
 namespace fusecl::onnx {
 namespace {
@@ -75,8 +80,36 @@ Tensor from_bytes(const TensorType& type, bool holds_doubles, const MappedFile& 
     return from_numbers(type, type.size(), [&](int index) { return bytes[index] != std::byte{0}; });
   }
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): constants are never written.
-  const Tensor in_place = Tensor::wrap(type, const_cast<std::byte*>(bytes.data()), memory.owner);
-  return reinterpret_cast<uintptr_t>(bytes.data()) % size_of(type.data_type) == 0 ? in_place : in_place.clone();
+  return Tensor::wrap(type, const_cast<std::byte*>(bytes.data()), memory.owner);
+}
+
+using Bytes = std::span<const std::byte>;
+
+[[noreturn]] void fail_to_parse() {
+  fail("it is cut off or damaged");
+}
+
+/// Merges the encoded `bytes` into `message`, except that the contents of each field `number`, which is a message or
+/// a string, go to `take`. Protobuf would copy them.
+void merge_except(Bytes bytes, google::protobuf::MessageLite& message, int number,
+                  const std::function<void(Bytes)>& take) {
+  using Wire = google::protobuf::internal::WireFormatLite;
+  if (bytes.size() > INT_MAX) fail_to_parse();
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                                static_cast<int>(bytes.size()));
+  std::string others;
+  for (int start = 0; start < std::ssize(bytes); start = stream.CurrentPosition()) {
+    const uint32_t tag = stream.ReadTag();
+    if (tag != Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED)) {
+      if (!Wire::SkipField(&stream, tag)) fail_to_parse();
+      others.append(reinterpret_cast<const char*>(&bytes[start]), stream.CurrentPosition() - start);
+      continue;
+    }
+    int length = 0;
+    if (!stream.ReadVarintSizeAsInt(&length) || !stream.Skip(length)) fail_to_parse();
+    take(bytes.subspan(stream.CurrentPosition() - length, length));
+  }
+  if (!message.MergeFromString(others)) fail_to_parse();
 }
 
 }  // namespace
@@ -109,6 +142,18 @@ DataType to_data_type(int64_t code) {
   fail<UnsupportedError>("element type {}, a type of 8 bits or fewer, is not supported", code);
 }
 
+void TensorReader::parse(proto::ModelProto& model) {
+  file_ = map_file(model_path_);
+  merge_except(file_.bytes, model, proto::ModelProto::kGraphFieldNumber, [&](Bytes graph) {
+    merge_except(graph, *model.mutable_graph(), proto::GraphProto::kInitializerFieldNumber, [&](Bytes initializer) {
+      proto::TensorProto& tensor = *model.mutable_graph()->add_initializer();
+      merge_except(initializer, tensor, proto::TensorProto::kRawDataFieldNumber,
+                   [&](Bytes raw) { raw_data_[&tensor] = raw; });
+      release_pages(file_.owner);  // The system maps megabytes around each byte that is read.
+    });
+  });
+}
+
 Tensor TensorReader::read(proto::TensorProto& stored) {
   const TensorType type{to_data_type(stored.data_type()), {stored.dims().begin(), stored.dims().end()}};
   const bool holds_doubles = stored.data_type() == proto::TensorProto::DOUBLE;
@@ -116,6 +161,8 @@ Tensor TensorReader::read(proto::TensorProto& stored) {
   if (type.size() == 0) return Tensor(type);
   if (stored.data_location() == proto::TensorProto::EXTERNAL)
     return from_bytes(type, holds_doubles, external_bytes(stored));
+  if (const auto raw = raw_data_.find(&stored); raw != raw_data_.end())
+    return from_bytes(type, holds_doubles, {raw->second, file_.owner});
   if (!stored.has_raw_data()) {
     proto::TensorProto taken = std::move(stored);
     return from_fields(type, taken);
@@ -153,15 +200,11 @@ MappedFile TensorReader::external_bytes(const proto::TensorProto& stored) {
   return {file.bytes.subspan(offset, length), file.owner};
 }
 
-void parse_file(const fs::path& path, google::protobuf::MessageLite& message) {
-  std::ifstream stream(path, std::ios::binary);
-  if (!message.ParseFromIstream(&stream)) fail("it is cut off or damaged");
-}
-
 Tensor read_tensor_file(const fs::path& path) {
+  const MappedFile file = map_file(path);
   proto::TensorProto stored;
-  parse_file(path, stored);
-  return TensorReader(path).read(stored);
+  if (!stored.ParseFromString(std::string(file.text()))) fail_to_parse();
+  return aligned(TensorReader(path).read(stored));
 }
 
 }  // namespace fusecl::onnx

@@ -15,6 +15,8 @@ class TensorReader {
   /// Weight files are looked for beside the model at `path`.
   explicit TensorReader(std::filesystem::path path) : model_path_(std::move(path)) {}
 
+  /// Fills `model` from the file, but leaves its initializers' elements there for `read`.
+  void parse(proto::ModelProto& model);
   /// Takes the elements out of `stored`.
   Tensor read(proto::TensorProto& stored);
 
@@ -23,10 +25,9 @@ class TensorReader {
   std::filesystem::path weight_file(const std::string& location) const;
 
   std::filesystem::path model_path_;
+  MappedFile file_;
+  std::map<const proto::TensorProto*, std::span<const std::byte>> raw_data_;
   std::map<std::string, MappedFile> weight_files_;
 };
-
-/// Fills `message` from a file, in pieces, so that the file and the message are never both in memory.
-void parse_file(const std::filesystem::path& path, google::protobuf::MessageLite& message);
 
 }  // namespace fusecl::onnx

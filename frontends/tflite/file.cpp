@@ -4,6 +4,7 @@
 
 #include "frontends/tflite/sparse.h"
 #include "utils/text.h"
+#include "utils/weights.h"
 
 namespace fusecl::tflite {
 namespace {
@@ -99,9 +100,7 @@ std::optional<Tensor> File::constant(const schema::Tensor& tensor) const {
   // A C++ bool must be 0 or 1, which the file does not promise.
   if (type.data_type == DataType::boolean)
     return Tensor::wrap({DataType::u8, type.shape}, elements).converted(DataType::boolean);
-  const bool aligned = reinterpret_cast<uintptr_t>(elements) % size_of(type.data_type) == 0;
-  Tensor in_place = Tensor::wrap(std::move(type), elements, mapped_.owner);
-  return aligned ? in_place : in_place.clone();
+  return aligned(Tensor::wrap(std::move(type), elements, mapped_.owner));
 }
 
 TensorType type_of(const schema::Tensor& tensor) {

@@ -5,6 +5,7 @@
 
 #include "utils/data_type.h"
 #include "utils/fail.h"
+#include "utils/weights.h"
 
 namespace fusecl::ir {
 namespace {
@@ -54,7 +55,8 @@ std::vector<bool> find_wide_values(const Graph& graph, const std::set<NodeId>& k
     } else if (kept.contains(id)) {
       is_wide[id] = true;
     } else if (const auto* constant = node.as<Constant>()) {
-      is_wide[id] = std::ranges::any_of(constant->tensor.data<float>(), overflows_half);
+      const Tensor values = aligned(constant->tensor);
+      is_wide[id] = std::ranges::any_of(values.data<float>(), overflows_half);
     } else if (node.is<Gather>() || node.is(ScalarOp::minimum) || node.is(ScalarOp::maximum)) {
       is_wide[id] = is_wide[node.operands[0]];  // Neither an index nor a bound widens it.
     } else if (node.is<Elementwise, Cast, Concat>() || is_view(node)) {

@@ -1,8 +1,11 @@
 #include "graph/reference/reference.h"
 
+#include <algorithm>
 #include <map>
 
 #include "graph/reference/operators.h"
+#include "utils/file.h"
+#include "utils/weights.h"
 
 namespace fusecl::reference {
 namespace {
@@ -33,7 +36,12 @@ std::map<ir::NodeId, int> count_uses(const ir::Graph& graph, std::vector<ir::Nod
 
 Tensor evaluate(const ir::Node& node, std::span<const Tensor> operands) {
   if (node.type.size() == 0) return Tensor(node.type);
-  return std::visit([&](const auto& op) { return compute(op, operands, node.type); }, node.op);
+  std::vector<Tensor> readable(operands.begin(), operands.end());
+  if (!node.is<ir::Reshape>()) std::ranges::transform(operands, readable.begin(), aligned);
+  Tensor result = std::visit([&](const auto& op) { return compute(op, readable, node.type); }, node.op);
+  // Weights that have been folded into others are seldom read again.
+  for (const Tensor& operand : operands) release_pages(operand.owner());
+  return result;
 }
 
 std::vector<Tensor> evaluate(const ir::Graph& graph, const std::vector<ir::NodeId>& wanted,
@@ -68,7 +76,9 @@ std::vector<Tensor> run(const ir::Graph& graph, const std::vector<Tensor>& input
   }
   std::vector<ir::NodeId> outputs;
   for (const ir::Output& output : graph.outputs()) outputs.push_back(output.node);
-  return evaluate(graph, outputs, known);
+  std::vector<Tensor> results = evaluate(graph, outputs, known);
+  std::ranges::transform(results, results.begin(), aligned);
+  return results;
 }
 
 }  // namespace fusecl::reference

@@ -59,6 +59,7 @@ class Model {
 };
 
 /// Opens a TFLite or ONNX file. Throws `InvalidError` if it is missing, damaged or of an unknown format.
+/// Weights are read in place, so the file must not change while the model or a graph from it is in use.
 Model load_model(const std::filesystem::path& path);
 
 }  // namespace fusecl

@@ -109,6 +109,8 @@ class Tensor {
   DataType data_type() const { return type_.data_type; }
   const Shape& shape() const { return type_.shape; }
   int64_t size() const { return size_; }
+  /// What keeps the elements alive, if anything.
+  const std::shared_ptr<const void>& owner() const { return owner_; }
 
   std::span<std::byte> bytes() { return {elements_, size_ * size_of(data_type())}; }
   std::span<const std::byte> bytes() const { return {elements_, size_ * size_of(data_type())}; }
