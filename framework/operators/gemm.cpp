@@ -12,6 +12,9 @@
 namespace fusecl::operators {
 namespace {
 
+/// A texel of floats, or a word of 8-bit integers.
+constexpr int64_t kBlockDepth = 4;
+
 void check_shapes(const GemmDescription& gemm) {
   const Matrix& lhs = gemm.lhs;
   const Matrix& rhs = gemm.rhs;
@@ -93,8 +96,9 @@ kernels::Target target_for(const Device& device, const GemmDescription& gemm) {
 kernels::GemmConfig config_for_blocks(kernels::Target target, const kernels::GemmProblem& problem,
                                       const GemmDescription& gemm, const Blocks& rhs) {
   const kernels::GemmConfig usual = kernels::choose_gemm_config(target, problem);
-  // Integers are packed into words in any case.
-  if (usual.loop != kernels::GemmLoop::registers || problem.is_integer) return usual;
+  // Integers are packed in each run, unless their blocks consist of words.
+  const bool is_packed = problem.is_integer && !(rhs.transpose && rhs.rows == kBlockDepth);
+  if (usual.loop != kernels::GemmLoop::registers || is_packed) return usual;
   const auto misfit = [&](const kernels::GemmConfig& config) {
     return std::pair(config.tile_n() != rhs.columns, gemm.lhs.blocks && config.tile_m != gemm.lhs.blocks->rows);
   };
@@ -165,12 +169,12 @@ Blocks Gemm::suggest_blocks(const Device& device, const GemmDescription& descrip
   native.rhs_in_image = false;
   plan_gemm(watched, native);
 
-  constexpr int64_t kDepth = 4;
-  if (side == Side::lhs) return {.side = side, .rows = config.tile_m, .columns = kDepth};
+  if (side == Side::lhs) return {.side = side, .rows = config.tile_m, .columns = kBlockDepth};
   const bool is_view = description.rhs_in_image && device.info().has_image_from_buffer;
   return {.side = side,
-          .rows = kDepth,
+          .rows = kBlockDepth,
           .columns = config.loop == kernels::GemmLoop::registers ? config.tile_n() : config.block_n,
+          .transpose = is_8_bit_integer(description.rhs.data_type),
           .row_alignment = is_view ? 4 * device.info().image_row_alignment : 1};
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "kernels/addressing.h"
+#include "kernels/gemm/words.h"
 #include "kernels/generators.h"
 #include "utils/math.h"
 #include "utils/shape.h"
@@ -35,9 +36,12 @@ class RhsLoader {
 
   void add() {
     ir::Access rhs = product_.rhs;
-    const bool is_packed = should_pack();
+    const std::optional<ir::Access> in_place = words_in_place(lowering_, product_, config_);
+    const bool is_packed = !in_place && should_pack();
     if (is_packed) {
       rhs = pack_rhs();
+    } else if (in_place) {
+      rhs = *in_place;
     } else {
       rhs.view.axes.erase(rhs.view.axes.end() - 3);
       if (lowering_.storage(rhs).is_blocked) rhs.view = rhs.view.with_whole_blocks();
@@ -58,6 +62,7 @@ class RhsLoader {
       add_image_reader(rhs, at, *image);
       return;
     }
+    if (in_place) return add_word_readers(lowering_, builder_, product_, rhs, at, config_.width);
     const std::string value =
         problem_.is_integer ? builder_.read_as(DataType::i32, rhs, at, config_.width)
                             : read_weights(builder_, rhs, at, config_.width, DataType::f32, product_.zero_points.rhs);

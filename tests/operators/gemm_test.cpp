@@ -123,8 +123,10 @@ testing::AssertionResult computes(const GemmDescription& description) {
 
   const std::vector<KernelSummary>& kernels = gemm.inspection().kernels;
   const bool may_pack = !description.rhs.blocks || !is_float(description.rhs.data_type);
-  if (std::ranges::count_if(kernels, [&](const KernelSummary& kernel) { return !may_pack || kernel.kind != "pack"; }) !=
-      1) {
+  const auto prepares = [&](const KernelSummary& kernel) {
+    return may_pack && (kernel.kind == "pack" || kernel.kind == "column_sums");
+  };
+  if (std::ranges::count_if(kernels, std::not_fn(prepares)) != 1) {
     return testing::AssertionFailure() << "it takes " << kernels.size() << " kernels";
   }
   const Tensor want = by_triple_loop(description, operands);
@@ -241,6 +243,19 @@ TEST(GemmOperator, SuggestedBlocksWithAndWithoutAnImage) {
     if (!image) continue;
     const bool is_view = Gemm::configure(test_device(), gemm).set_image(test_queue(), PlacedMatrix(gemm.rhs).buffer());
     EXPECT_EQ(is_view, test_device().info().has_image_from_buffer);
+  }
+}
+
+TEST(GemmOperator, SuggestedEightBitBlocksAreNotPackedAgain) {
+  for (const DataType type : {u8, i8}) {
+    GemmDescription gemm = product(type, 2, 17, 50, 30);
+    gemm.kernels = type == u8 ? KernelClass::cpu : KernelClass::mobile;
+    gemm.lhs_zero_point = 3;
+    gemm.rhs_zero_point = 100;
+    set_variant(gemm, 1, {}, Gemm::suggest_blocks(test_device(), gemm, Side::rhs));
+    EXPECT_TRUE(computes(gemm));
+    const Gemm configured = Gemm::configure(test_device(), gemm);
+    for (const KernelSummary& kernel : configured.inspection().kernels) EXPECT_NE(kernel.kind, "pack");
   }
 }
 

@@ -91,7 +91,7 @@ struct BlockFlags {
     blocks.columns = (is_lhs ? depth : breadth).value_or(blocks.columns);
     blocks.per_row = per_row.value_or(1);
     blocks.interleave = interleave;
-    blocks.transpose = transpose;
+    if (any() || depth) blocks.transpose = transpose;
     return blocks;
   }
 };

@@ -1,0 +1,74 @@
+#include "kernels/gemm/words.h"
+
+#include <fmt/core.h>
+
+#include "kernels/generators.h"
+
+namespace fusecl::kernels {
+namespace {
+
+constexpr int64_t kBytesInWord = 4;
+
+void add_read_rhs(KernelBuilder& builder, const Product& product, const ir::Access& words, const Coordinates& at,
+                  int width) {
+  builder.add_function(
+      "Sum", "read_rhs", at,
+      builder.read_as(DataType::i32, words, at, width) + (product.rhs_shift != 0 ? " ^ (int)0x80808080" : ""));
+}
+
+/// Adds a step that sums each column of `words`, and returns the result.
+ir::Access add_sums(Lowering& lowering, const Product& product, const ir::Access& words, const Coordinates& at,
+                    int width) {
+  const Coordinates at_sum{at[0], at[2]};
+  ir::Access sums = lowering.add_storage(DataType::i32, {at[0].extent, at[2].extent}, false);
+  KernelBuilder builder = lowering.builder();
+  builder.define("WORDS", at[1].extent);
+  builder.define("Sum", vector_name(DataType::i32, width));
+  builder.define("ADD_DOT", builder.library().arithmetic("add_dot", DataType::i32, width));
+  add_read_rhs(builder, product, words, at, width);
+  builder.append(fmt::format("INLINE void store_sums(Operands o, Index batch, Index column, Sum sums) {{\n  {}\n}}\n",
+                             builder.write(sums, at_sum, width, "sums")));
+  builder.include("word_sums.cl");
+  const Sweep sweep{at[0].extent, at[2].extent, width, 2.0 * static_cast<double>(at[1].extent)};
+  lowering.add_step(finish_sweep(std::move(builder), "column_sums", sweep, 0), false);
+  return sums;
+}
+
+}  // namespace
+
+std::optional<ir::Access> words_in_place(const Lowering& lowering, const Product& product, const GemmConfig& config) {
+  if (!product.problem.is_integer || config.loop != GemmLoop::registers || !lowering.storage(product.rhs).is_blocked)
+    return std::nullopt;
+  ir::Access words = product.rhs;
+  ir::Axes& axes = words.view.axes;
+  axes.erase(axes.end() - 3);
+  words.view = words.view.with_whole_blocks();
+  ir::Axis& depth = axes[axes.size() - 2];
+  if (depth.modes.back() != ir::Mode{kBytesInWord, 1} || axes.back().modes.back().stride != kBytesInWord ||
+      words.view.offset % kBytesInWord != 0) {
+    return std::nullopt;
+  }
+  depth.modes.back() = {1, 0};
+  if (depth.modes.size() > 1) depth.modes.pop_back();
+  depth.end = depth.extent /= kBytesInWord;
+  words.view.offset /= kBytesInWord;
+  for (ir::Axis& axis : axes) {
+    for (ir::Mode& mode : axis.modes) {
+      if (mode.size > 1 && mode.stride % kBytesInWord != 0) return std::nullopt;
+      mode.stride /= kBytesInWord;
+    }
+  }
+  return words;
+}
+
+void add_word_readers(Lowering& lowering, KernelBuilder& builder, const Product& product, const ir::Access& words,
+                      const Coordinates& at, int width) {
+  add_read_rhs(builder, product, words, at, width);
+  if (product.zero_points.lhs + product.lhs_shift == 0) return;
+  // The sums take in the padding that the loop multiplies, so it does not matter that it is not the zero point.
+  builder.add_reader("read_column_sums", add_sums(lowering, product, words, at, width), {at[0], at[2]}, width);
+  const int64_t zero_point = product.zero_points.rhs + product.rhs_shift;
+  builder.define("COLUMN_SUM_OF_ZEROS", static_cast<int32_t>(at[1].extent * kBytesInWord * zero_point));
+}
+
+}  // namespace fusecl::kernels
