@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "kernels/generators.h"
 #include "utils/fail.h"
@@ -12,6 +13,8 @@ namespace {
 
 /// A work-item keeps a bit for each of its boxes in private memory.
 constexpr int64_t kMaxBoxes = 1 << 20;
+/// A CPU's candidates lie on its thread's stack, at 8 bytes each.
+constexpr int64_t kMaxCandidates = 1 << 16;
 
 int group_size_for(const Target& target, int64_t length) {
   if (target.is_cpu()) return 1;
@@ -30,14 +33,22 @@ Kernel generate_top_k(KernelBuilder builder, const Job& job) {
   builder.define("COUNT", op.count);
   builder.define("LOWEST_SCORE", literal(op.lowest_score, DataType::f32));
   builder.add_reader("read_score", job.operand(0), {{"list", lists}, {"index", length}}, 1);
-  if (job.anchor().operands.size() == 2) {
+  const bool has_boxes = job.anchor().operands.size() == 2;
+  if (has_boxes) {
     if (length > kMaxBoxes) fail<UnsupportedError>("{} boxes are past the limit of {}", length, kMaxBoxes);
     builder.define("MAX_OVERLAP", literal(op.max_overlap, DataType::f32));
     builder.add_reader("read_corners", job.operand(1), {{"item", scores[0]}, {"index", length}, {"corner", 4}}, 4);
     builder.add_function("float4", "read_box", {{"list", lists}, {"index", length}},
                          fmt::format("read_corners(o, DIV(list, {}), index, 0)", scores[1]));
+    builder.include("overlap.cl");
   }
   add_epilogue(builder, job, op.count, 1);
+  const int64_t capacity = has_boxes ? length : std::min(length, 3 * op.count + 16);
+  if (builder.target().is_cpu() && capacity <= kMaxCandidates) {
+    builder.define("CAPACITY", capacity);
+    builder.include("top_k_heap.cl");
+    return std::move(builder).finish("top_k", {lists}, static_cast<double>(lists * length) * std::log2(capacity + 1));
+  }
   builder.include("top_k.cl");
 
   const int group_size = group_size_for(builder.target(), length);

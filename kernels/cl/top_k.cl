@@ -4,7 +4,7 @@
 // LOWEST_SCORE                  no lower score is picked
 // MAX_OVERLAP                   defined only with boxes: more overlap with a pick rules an element out
 // read_score(o, list, index)
-// read_box(o, list, index)      (top, left, bottom, right)
+// read_box(o, list, index)      (top, left, bottom, right), for overlap.cl
 
 #define STEPS CEIL_DIV(LENGTH, GROUP_SIZE)
 
@@ -31,16 +31,6 @@ INLINE Candidate best_of_group(Candidate best, __local uint4* scratch) {
 #endif
   return best;
 }
-
-#ifdef MAX_OVERLAP
-INLINE bool overlap_too_much(float4 a, float4 b) {
-  const float area_a = (a.z - a.x) * (a.w - a.y);
-  const float area_b = (b.z - b.x) * (b.w - b.y);
-  const float2 sides = fmax(fmin(a.zw, b.zw) - fmax(a.xy, b.xy), 0.0f);
-  const float shared = sides.x * sides.y;
-  return area_a > 0 && area_b > 0 && shared > MAX_OVERLAP * (area_a + area_b - shared);
-}
-#endif
 
 BODY void run_tile(Operands o, int list, __local uint4* scratch) {
   Candidate last = {INFINITY, -1};
