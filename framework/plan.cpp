@@ -64,7 +64,9 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
   plan.target = target;
   plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph), fusion);
   plan.graph = ir::split_long_reductions(plan.graph, int64_t{target.device.compute_units} * (target.is_cpu() ? 1 : 4));
-  ir::LayoutOptions layout{.fold_movement = fusion, .half_temporaries = target.precision == Precision::f16};
+  ir::LayoutOptions layout{.fold_movement = fusion,
+                           .copies_transposes = target.is_cpu(),
+                           .half_temporaries = target.precision == Precision::f16};
   layout.keep_f32 = ir::find_layers(plan.graph, graph, target.keep_f32);
   if (ports) {
     for (const auto& [port, given] : ports->inputs) layout.inputs[plan.graph.inputs().at(port)] = given;

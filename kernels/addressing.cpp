@@ -90,6 +90,27 @@ bool strides_are_multiples(const std::vector<ir::Axes>& parts, int width) {
   return exceptions == 1;  // The lanes' own stride.
 }
 
+/// Fills in the members on runs, if the innermost mode under the lanes is a few vectors long.
+void describe_run(const std::vector<ir::Axes>& parts, const Coordinates& at, size_t lane_axis, int width,
+                  Addressing& address) {
+  const ir::Axes& axes = parts[lane_axis];
+  const ir::Axis& inner = axes.back();
+  if (inner.modes.empty()) return;
+  const int64_t length = inner.modes.back().size;
+  if (length < 2 * int64_t{width}) return;
+  IndexWriter writer;
+  for (size_t index = 0; index < at.size(); ++index) writer.add(parts[index], at[index].name, false);
+  const std::string& along = at[lane_axis].name;
+  const std::string place = axes.size() == 1 ? along : fmt::format("MOD({}, {})", along, inner.extent);
+  writer.require(fmt::format("{} <= {}", place, inner.end - width), false);
+  if (inner.modes.size() > 1)
+    writer.require(fmt::format("MOD({} - {}, {}) <= {}", place, inner.begin, length, length - width), false);
+  address.run_length = length;
+  address.is_in_run = writer.condition();
+  address.run_offset = writer.offset();
+  address.stride = inner.modes.back().stride;
+}
+
 }  // namespace
 
 std::string Addressing::choose_by_count(const std::string& whole, const std::string& partial) const {
@@ -135,6 +156,7 @@ Addressing address_vector(const ir::View& view, const Coordinates& at, int width
   address.is_scattered = true;
   address.offset = writer.vector_offset(ints);
   address.condition = writer.vector_condition(ints);
+  if (parts) describe_run(*parts, at, lane_axis, width, address);
   return address;
 }
 

@@ -9,11 +9,17 @@ namespace fusecl::kernels {
 
 /// Where the lanes of one vector lie, relative to the view's offset.
 struct Addressing {
-  /// If so, `offset` and `condition` are vectors of int, and the members below them do not apply.
+  /// If so, `offset` and `condition` are vectors of int, and the members from `stride` on do not apply.
   bool is_scattered = false;
   std::string offset;
   /// Whether the elements exist and are not padding. Empty where they always do.
   std::string condition;
+
+  /// Where scattered vectors mostly lie in one run all the same: its length, whether this one does, and if so the
+  /// offset of its first lane. `stride` then applies.
+  int64_t run_length = 0;
+  std::string is_in_run;
+  std::string run_offset;
 
   /// The distance between lanes.
   int64_t stride = 0;

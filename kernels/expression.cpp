@@ -57,8 +57,11 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
     const ir::Access& table = job_.task.reads.at(node.operands[0]);
     const std::string index =
         call("op_resolve_index", operand_type, fmt::format("{}, {}", operand(node, 1, at), table.view.axes[0].extent));
-    return fmt::format("{}({}, {}, ({})(1), 0)",
-                       builder_.library().memory("gather", builder_.stored_type(table), width_),
+    const DataType stored = builder_.stored_type(table);
+    if (size_of(stored) == 1 && table.view.axes[0].extent == 256)
+      return fmt::format("{}({}, {})", builder_.library().memory("look_up", stored, width_), builder_.pointer(table),
+                         index);
+    return fmt::format("{}({}, {}, ({})(1), 0)", builder_.library().memory("gather", stored, width_),
                        builder_.pointer(table), index, vector_name(DataType::i32, width_));
   }
   std::vector<std::string> arguments;

@@ -7,6 +7,8 @@ namespace fusecl::kernels {
 
 /// A group without an anchor, or a copy.
 Kernel generate_elementwise(KernelBuilder builder, const Job& job);
+/// The same in squares, if this is a CPU and an operand runs across the result's memory.
+std::optional<Kernel> generate_transpose(KernelBuilder builder, const Job& job);
 Kernel generate_gather(KernelBuilder builder, const Job& job);
 Kernel generate_resample(KernelBuilder builder, const Job& job);
 /// A pool, or a depthwise convolution whose `weights` are [taps, outputs].

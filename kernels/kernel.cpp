@@ -51,7 +51,11 @@ std::string KernelBuilder::read_as(DataType type, const ir::Access& access, cons
   const std::string vector = vector_name(type, width);
   const auto call = [&](std::string_view function, int lanes) { return library().memory(function, type, lanes); };
   if (address.is_scattered) {
-    return fmt::format("{}({}, {}, {}, {})", call("gather", width), base, address.offset, address.condition, fill);
+    std::string gather =
+        fmt::format("{}({}, {}, {}, {})", call("gather", width), base, address.offset, address.condition, fill);
+    if (address.run_length == 0 || !target_.is_cpu()) return gather;
+    return fmt::format("({} ? {}({} + {}, {}, {}, 0) : {})", address.is_in_run, call("load", width), base,
+                       address.run_offset, address.stride, width, gather);
   }
 
   const std::string source = fmt::format("{} + {}", base, address.offset);
@@ -72,7 +76,11 @@ std::string KernelBuilder::write(const ir::Access& access, const Coordinates& at
   const std::string base = pointer(access, type, true);
   const auto call = [&](std::string_view function) { return library().memory(function, type, width); };
   if (address.is_scattered) {
-    return fmt::format("{}({}, {}, {}, {});", call("scatter"), base, address.offset, address.condition, value);
+    std::string scatter =
+        fmt::format("{}({}, {}, {}, {})", call("scatter"), base, address.offset, address.condition, value);
+    if (address.run_length == 0 || !target_.is_cpu()) return scatter + ";";
+    return fmt::format("({} ? {}({} + {}, {}, {}, {}) : {});", address.is_in_run, call("store"), base,
+                       address.run_offset, address.stride, width, value, scatter);
   }
   const std::string target = fmt::format("{} + {}", base, address.offset);
   const auto store = [&](int count) {

@@ -53,6 +53,7 @@ class KernelBuilder {
   const Target& target() const { return target_; }
   Library& library() { return kernel_.library; }
   DataType stored_type(const ir::Access& access) const { return layout_.storages[access.storage].data_type; }
+  bool is_constant(const ir::Access& access) const { return layout_.storages[access.storage].is_constant(); }
 
   void define(std::string_view name, std::string_view value) { append(macro(name, value)); }
   void define(std::string_view name, int64_t value) { append(macro(name, value)); }

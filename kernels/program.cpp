@@ -172,10 +172,13 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
     bodies += call.is_dispatched ? tile_loop(target, kernel, body, name) : entry_point(kernel, body, name);
   }
 
+  const bool takes_x86 = target.is_cpu() && target.device.integer_dot >= IntegerDot::x86;
   // A CPU folds a constant into an address only if the index is as wide as a pointer.
   std::string& source = program.source;
-  source = fmt::format("typedef {} Index;\n{}{}\n", target.is_cpu() ? "ptrdiff_t" : "int",
-                       macro("BODY", target.is_cpu() ? "OUTLINE" : "INLINE"), cl_file("prelude.cl"));
+  source =
+      fmt::format("typedef {} Index;\n{}{}\n", target.is_cpu() ? "ptrdiff_t" : "int",
+                  macro("ON_CPU", static_cast<int>(target.is_cpu())) + macro("TAKES_X86", static_cast<int>(takes_x86)),
+                  cl_file("prelude.cl"));
   if (chain_state) source += cl_file("nvidia_teams.cl");
   // The standard dot product takes one lane at a time, which would undo a CPU's vectors.
   const bool is_by_lane = target.is_cpu() && target.device.integer_dot == IntegerDot::khr;

@@ -155,7 +155,8 @@ std::string Library::source(IntegerDot integer_dot, bool pairs_halves) const {
       // Without half arithmetic there is no vector of halves.
       const std::string vector = type == DataType::f16 ? fmt::format("ushort{}", width) : stored_name(type, width);
       text += macro("Stored", stored_name(type)) + macro("StoredVector", vector) +
-              macro("IS_HALF", static_cast<int>(type == DataType::f16));
+              macro("IS_HALF", static_cast<int>(type == DataType::f16)) +
+              macro("STORED_BYTES", static_cast<int64_t>(size_of(type)));
       if (type == DataType::f16 && width > 1 && pairs_halves)
         text += macro("Pairs", stored_name(DataType::i32, width / 2)).append(cl_file("nvidia_pairs.cl"));
       text += cl_file("memory.cl");

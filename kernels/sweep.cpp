@@ -29,6 +29,14 @@ std::vector<ir::View> views_of(const Job& job) {
   return views;
 }
 
+double access_cost(const Target& target, const Addressing& address, int width) {
+  const double in_run = address.stride == 0 || address.stride == 1 ? 1 : width;
+  const double scattered = 4.0 * width;
+  if (!address.is_scattered) return in_run;
+  if (address.run_length == 0 || !target.is_cpu()) return scattered;
+  return in_run + 2 + scattered * width / static_cast<double>(address.run_length);
+}
+
 /// Long rows waste few lanes, but short ones may keep a broadcast or a transposed operand from being gathered.
 Sweep cheapest_grid(const Target& target, const Job& job) {
   const TensorType& type = job.result_type();
@@ -43,8 +51,7 @@ Sweep cheapest_grid(const Target& target, const Job& job) {
     if (!target.is_cpu()) sweep.visit_cost += 12;
     for (const ir::View& view : views) {
       const Addressing address = address_vector(view, {{"row", sweep.rows}, {"column", columns}}, sweep.width);
-      const bool is_one_access = address.stride == 0 || address.stride == 1;
-      sweep.visit_cost += address.is_scattered ? 4 * sweep.width : is_one_access ? 1 : sweep.width;
+      sweep.visit_cost += access_cost(target, address, sweep.width);
     }
     const double cost =
         static_cast<double>(sweep.rows) * (static_cast<double>(ceil_div(columns, sweep.width)) * sweep.visit_cost + 2);
@@ -86,6 +93,7 @@ Kernel finish_sweep(KernelBuilder builder, std::string kind, const Sweep& sweep,
 }
 
 Kernel generate_elementwise(KernelBuilder builder, const Job& job) {
+  if (std::optional<Kernel> kernel = generate_transpose(builder, job)) return std::move(*kernel);
   const Sweep sweep = cheapest_grid(builder.target(), job);
   add_epilogue(builder, job, sweep.columns, sweep.width);
   builder.include("elementwise.cl");
@@ -98,19 +106,28 @@ Kernel generate_gather(KernelBuilder builder, const Job& job) {
   const TensorType& data = job.operand_type(0);
   const TensorType& indices = job.operand_type(1);
   const int axis = job.anchor().as<ir::Gather>()->axis;
-  const int64_t columns = element_count(data.shape, axis + 1, data.rank());
-  const Sweep sweep{job.result_type().size() / columns, columns, width_along(builder.target(), columns)};
+  const int64_t slice = element_count(data.shape, axis + 1, data.rank());
+  const bool by_lanes = slice == 1 && builder.target().is_cpu();
+  const int64_t columns = by_lanes ? indices.size() : slice;
+  const int width = width_along(builder.target(), columns);
+  const Sweep sweep{job.result_type().size() / columns, columns, width, by_lanes ? 2.0 * width : 4};
 
   builder.define("LENGTH", data.shape[axis]);
-  builder.define("COUNT", indices.size());
   const Coordinates at{{"i", indices.size()}};
+  const int index_width = by_lanes ? width : 1;
   builder.add_function(
-      "int", "read_index", at,
-      fmt::format("{}({}, LENGTH)", builder.library().arithmetic("op_resolve_index", indices.data_type, 1),
-                  builder.read(job.operand(1), at, 1)));
-  builder.add_reader("read_data", job.operand(0), {{"row", data.size() / columns}, {"column", columns}}, sweep.width);
-  add_epilogue(builder, job, columns, sweep.width);
-  builder.include("gather.cl");
+      vector_name(DataType::i32, index_width), "read_index", at,
+      fmt::format("{}({}, LENGTH)", builder.library().arithmetic("op_resolve_index", indices.data_type, index_width),
+                  builder.read(job.operand(1), at, index_width)));
+  if (by_lanes) {
+    builder.define("DATA", builder.pointer(job.operand(0)));
+    builder.define("GATHER", builder.library().memory("gather", builder.stored_type(job.operand(0)), width));
+  } else {
+    builder.define("COUNT", indices.size());
+    builder.add_reader("read_data", job.operand(0), {{"row", data.size() / columns}, {"column", columns}}, width);
+  }
+  add_epilogue(builder, job, columns, width);
+  builder.include(by_lanes ? "gather_lanes.cl" : "gather.cl");
   return finish_sweep(std::move(builder), "gather", sweep, 0);
 }
 
@@ -120,8 +137,10 @@ Kernel generate_resample(KernelBuilder builder, const Job& job) {
   const int64_t taps = job.operand_type(1).shape[1] * job.operand_type(3).shape[1];
   const int64_t line = job.anchor().type.shape[2];
   const int64_t strip = builder.target().is_cpu() ? ceil_div(line, ceil_div(line, 64)) : 1;
-  const Sweep sweep{job.result_type().size() / channels / line * ceil_div(line, strip), channels,
-                    width_along(builder.target(), channels), static_cast<double>(strip * (4 + 3 * taps))};
+  const int width = width_along(builder.target(), channels);
+  const int64_t vectors = builder.target().is_cpu() ? ceil_div(channels, width) : 1;
+  const Sweep sweep{job.result_type().size() / channels / line * ceil_div(line, strip), vectors > 1 ? width : channels,
+                    width, static_cast<double>(strip * vectors * (4 + 3 * taps))};
 
   const auto add_table = [&](const std::string& axis, const std::string& name, size_t operand, int64_t input_size) {
     const Shape& shape = job.operand_type(operand).shape;
@@ -134,7 +153,7 @@ Kernel generate_resample(KernelBuilder builder, const Job& job) {
   };
   add_table("Y", "row", 1, picture.shape[1]);
   add_table("X", "column", 3, picture.shape[2]);
-  builder.define("STRIP", strip);
+  builder.define({{"STRIP", strip}, {"VECTORS", vectors}, {"LANES", width}});
   builder.define("Weight", vector_name(picture.data_type));
   builder.define("Sum", vector_name(picture.data_type, sweep.width));
   builder.add_reader("read_picture", job.operand(0), {{"pixel", picture.size() / channels}, {"channel", channels}},

@@ -1,5 +1,6 @@
 #include "graph/api/reductions.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "graph/api/append.h"
@@ -154,11 +155,16 @@ Value reduce_min(const Value& x, const ReduceOptions& options) {
 
 Value cumulative_sum(const Value& x, int axis) {
   return compose("cumulative_sum", {x}, [&] {
+    constexpr int64_t kRadix = 6;
     PadOptions shift{Shape(x.rank()), Shape(x.rank())};
-    int64_t& terms = shift.before[resolve_axis(axis, x.shape())];
-    // Each round doubles the number of terms in a sum.
+    int64_t& distance = shift.before[resolve_axis(axis, x.shape())];
+    // Each round is one pass over the memory, and multiplies the number of terms in a sum.
     Value sums = cast(x, accumulator_type(x.data_type()));
-    for (terms = 1; terms < x.dim(axis); terms *= 2) sums = sums + pad(slice(sums, axis, 0, -terms), shift);
+    for (int64_t terms = 1; terms < x.dim(axis); terms *= kRadix) {
+      const Value parts = sums;
+      for (distance = terms; distance < std::min(kRadix * terms, x.dim(axis)); distance += terms)
+        sums = sums + pad(slice(parts, axis, 0, -distance), shift);
+    }
     return is_float(x.data_type()) ? cast(sums, x.data_type()) : sums;
   });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "utils/data_type.h"
 #include "utils/fail.h"
@@ -15,6 +16,14 @@ struct Alias {
   NodeId root = kNoNode;
   View view;
 };
+
+/// Whether the neighbours along a long last axis lie apart, as a transposed picture's channels do.
+bool runs_across_memory(const View& view) {
+  constexpr int64_t kLong = 8;
+  if (view.axes.empty() || view.axes.back().modes.empty()) return false;
+  const Mode& innermost = view.axes.back().modes.back();
+  return innermost.size >= kLong && innermost.stride >= kLong;
+}
 
 /// Whether the kernel of `node` can read its operand number `index` through `view`.
 bool accepts(const Node& node, size_t index, const View& view) {
@@ -127,7 +136,11 @@ class LayoutPass {
       for (size_t index = 0; index < node.operands.size(); ++index) {
         const View& view = aliases_[node.operands[index]].view;
         const bool needs_view = is_view(node) && group_of_[id] == nullptr;
-        if (needs_view ? !view_through(node, view) : !accepts(node, index, view)) make_root(node.operands[index]);
+        // Windows read each element several times.
+        const bool is_slow =
+            options_.copies_transposes && node.is<Pool, Resample>() && index == 0 && runs_across_memory(view);
+        if (needs_view ? !view_through(node, view) : is_slow || !accepts(node, index, view))
+          make_root(node.operands[index]);
       }
       if (is_root_[id] || group_of_[id] != nullptr) continue;
       aliases_[id] = viewed_operand(node);
@@ -201,10 +214,11 @@ class LayoutPass {
     }
     if (const auto* concat = node.as<Concat>()) {
       Slice part{Shape(node.type.rank(), 0), Shape(node.type.rank(), 1), {}};
+      const std::multiset<NodeId> listed(node.operands.begin(), node.operands.end());
       for (const NodeId operand : node.operands) {
         part.shape = graph_[operand].type.shape;
         const Access target{home.storage, home.view.sliced(part).value()};
-        const bool listed_once = std::ranges::count(node.operands, operand) == 1;
+        const bool listed_once = std::next(listed.lower_bound(operand)) == listed.upper_bound(operand);
         if (!listed_once || !redirect(operand, target)) concat_copies_[id].push_back({operand, target});
         part.begin[concat->axis] += part.shape[concat->axis];
       }
@@ -221,6 +235,8 @@ class LayoutPass {
         const bool sliceable =
             std::ranges::all_of(target.view.axes, [](const Axis& axis) { return axis.modes.size() <= 1; });
         if (node.is<Concat>() && !sliceable) return false;
+        const bool has_anchor = group_of_[id] != nullptr && group_of_[id]->anchor != kNoNode;
+        if (options_.copies_transposes && has_anchor && runs_across_memory(target.view)) return false;
         homes_[id] = std::move(target);
         return true;
       }

@@ -78,6 +78,8 @@ struct PortLayout {
 struct LayoutOptions {
   /// Without it, every node that moves data is a copy, except for reshapes.
   bool fold_movement = true;
+  /// Transpose in a copy of its own wherever a kernel would otherwise move the lanes of its vectors one by one.
+  bool copies_transposes = false;
   /// Store the f32 tensors between kernels as f16, except for sums, masks and converted integers.
   bool half_temporaries = false;
   /// The nodes that stay f32 even so, with what is computed from them element by element.

@@ -5,6 +5,7 @@
 // WIDTH            the lanes of a Vector
 // Vector, Ints     WIDTH Scalars, and WIDTH ints
 // StoredVector     WIDTH Stored elements, or their bits if they are halves
+// STORED_BYTES     the size of a Stored
 // IS_HALF          whether Stored is half, which needs no half arithmetic here
 // HAS_PAIRS        defined where nvidia_pairs.cl came first
 // NARROW(name_)    the same function for half the width
@@ -118,8 +119,14 @@ INLINE void store_aligned(__global Stored* target, Vector value) {
 
 /// The lanes where `wanted` is not 0 come from `offsets`, and the others are `fill`.
 INLINE Vector gather(__global const Stored* source, Ints offsets, Ints wanted, Scalar fill) {
+#if HAS_AVX512 && WIDTH == 16 && STORED_BYTES == 4
+  const ushort mask = __builtin_ia32_cmpd512_mask(wanted, (Ints)(0), 4, 0xffff);  // 4 is "not equal"
+  const void* base = (const void*)(size_t)source;
+  return __builtin_astype(__builtin_ia32_gathersiv16si((Ints)(as_int(fill)), base, offsets, mask, 4), Vector);
+#else
   return (Vector)(NARROW(gather_)(source, offsets.lo, wanted.lo, fill),
                   NARROW(gather_)(source, offsets.hi, wanted.hi, fill));
+#endif
 }
 
 INLINE void scatter(__global Stored* target, Ints offsets, Ints wanted, Vector value) {
@@ -127,4 +134,21 @@ INLINE void scatter(__global Stored* target, Ints offsets, Ints wanted, Vector v
   NARROW(scatter_)(target, offsets.hi, wanted.hi, value.hi);
 }
 
+#endif
+
+#if STORED_BYTES == 1
+/// `gather` of all lanes, from a table of 256 elements.
+INLINE Vector look_up(__global const Stored* table, Ints indices) {
+#if HAS_AVX512 && WIDTH == 16
+  // The table fits four registers. Each lane picks its word from a pair of them, and then its byte from that.
+  typedef Ints __attribute__((aligned(1))) Words;
+  __global const Words* words = (__global const Words*)table;
+  const Ints front = __builtin_astype(__builtin_ia32_vpermi2vard512(words[0], indices >> 2, words[1]), Ints);
+  const Ints back = __builtin_astype(__builtin_ia32_vpermi2vard512(words[2], indices >> 2, words[3]), Ints);
+  const Ints shifted = ((indices & 128) == 0 ? front : back) >> (indices << 3);
+  return CONVERT_VECTOR(Vector, CONVERT_VECTOR(StoredVector, shifted));
+#else
+  return gather(table, indices, (Ints)(1), 0);
+#endif
+}
 #endif

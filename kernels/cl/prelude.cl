@@ -3,6 +3,10 @@
 // OpenCL C has no templates, so the other files in this folder stand in for them. Each is written against the macros
 // that its first comment lists. kernels/source.cpp defines those, pastes the file, and gives the functions and types
 // that it declares a suffix, so that one program can hold many instances.
+//
+// Index       the type of an offset
+// ON_CPU      whether the kernels are of the cpu class
+// TAKES_X86   whether they are, and the driver takes x86 assembly and builtins
 
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
@@ -10,8 +14,12 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline))
-// BODY, defined before this file, marks `run_tile`. It is OUTLINE on a CPU, whose compiler optimises a function once
-// more in each that it is inlined into, and INLINE elsewhere.
+// For `run_tile`. A CPU's compiler optimises a function once more in each that it is inlined into.
+#if ON_CPU
+#define BODY OUTLINE
+#else
+#define BODY INLINE
+#endif
 // The loop's bounds must be constants in its own function: compilers may unroll before they inline.
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
@@ -42,6 +50,11 @@
 #define PREFETCH(address) __builtin_prefetch((const void*)(size_t)(address), 0, 2)
 #else
 #define PREFETCH(address)
+#endif
+#if TAKES_X86 && defined(__AVX512F__)
+#define HAS_AVX512 1
+#else
+#define HAS_AVX512 0
 #endif
 #define AS(Type, value) JOIN(as_, Type)(value)
 #define JOIN(a, b) JOIN_TOKENS(a, b)

@@ -2,6 +2,7 @@
 //
 // IN_Y, IN_X, OUT_Y, OUT_X            the two pictures' sizes
 // STRIP                               the neighbouring outputs of one visit, which share their input lines
+// VECTORS, LANES                      the vectors of channels in one visit, and the channels in each
 // Weight, Sum                         a weight, and a vector of sums
 // read_picture(o, pixel, channel)     a vector of the input
 // read_rows, read_row_weights         the tables, at (o, output index, tap)
@@ -9,27 +10,43 @@
 
 #define STRIPS CEIL_DIV(OUT_X, STRIP)
 
+/// Where the taps of one output lie, in pixels, and their weights.
+typedef struct {
+  Index lines[TAPS_Y];
+  Weight line_weights[TAPS_Y];
+  Index columns[TAPS_X];
+  Weight column_weights[TAPS_X];
+} Taps;
+
+INLINE void finish_vector(Operands o, const Taps* taps, Index pixel, Index channel) {
+  Sum sum = (Sum)(0);
+  for (int tap_x = 0; tap_x < TAPS_X; ++tap_x) {
+    Sum column_sum = (Sum)(0);
+    for (int tap = 0; tap < TAPS_Y; ++tap)
+      column_sum += read_picture(o, taps->lines[tap] + taps->columns[tap_x], channel) * taps->line_weights[tap];
+    sum += column_sum * taps->column_weights[tap_x];
+  }
+  store_result(o, pixel, channel, epilogue(o, pixel, channel, sum));
+}
+
 INLINE void visit(Operands o, Index strip, Index channel) {
   const Index output_line = DIV(strip, STRIPS);
   const Index y = MOD(output_line, OUT_Y);
-  Index lines[TAPS_Y];
-  Weight line_weights[TAPS_Y];
+  Taps taps;
   for (int tap = 0; tap < TAPS_Y; ++tap) {
-    lines[tap] = (DIV(output_line, OUT_Y) * IN_Y + clamp(read_rows(o, y, tap), 0, IN_Y - 1)) * IN_X;
-    line_weights[tap] = read_row_weights(o, y, tap);
+    taps.lines[tap] = (DIV(output_line, OUT_Y) * IN_Y + clamp(read_rows(o, y, tap), 0, IN_Y - 1)) * IN_X;
+    taps.line_weights[tap] = read_row_weights(o, y, tap);
   }
 
   const Index first_x = MOD(strip, STRIPS) * STRIP;
   NO_UNROLL for (Index x = first_x; x < first_x + STRIP && x < OUT_X; ++x) {
-    Sum sum = (Sum)(0);
-    for (int tap_x = 0; tap_x < TAPS_X; ++tap_x) {
-      const Index column = clamp(read_columns(o, x, tap_x), 0, IN_X - 1);
-      Sum column_sum = (Sum)(0);
-      for (int tap = 0; tap < TAPS_Y; ++tap)
-        column_sum += read_picture(o, lines[tap] + column, channel) * line_weights[tap];
-      sum += column_sum * read_column_weights(o, x, tap_x);
+    for (int tap = 0; tap < TAPS_X; ++tap) {
+      taps.columns[tap] = clamp(read_columns(o, x, tap), 0, IN_X - 1);
+      taps.column_weights[tap] = read_column_weights(o, x, tap);
     }
+    // The last vector stands apart, since only it may be partial.
     const Index pixel = output_line * OUT_X + x;
-    store_result(o, pixel, channel, epilogue(o, pixel, channel, sum));
+    NO_UNROLL for (int vector = 0; vector < VECTORS - 1; ++vector) finish_vector(o, &taps, pixel, vector * LANES);
+    finish_vector(o, &taps, pixel, VECTORS == 1 ? channel : (VECTORS - 1) * LANES);
   }
 }

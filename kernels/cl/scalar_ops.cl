@@ -30,13 +30,19 @@ INLINE Vector op_select(Ints condition, Vector a, Vector b) {
 }
 
 // These pass NaN on. With a constant `b`, as in ReLU, they are one instruction.
+#if IS_FLOAT && ON_CPU
+// So they are between one `a` and the next, as in a reduction.
+#define B_IF(condition) b != b ? (Vector)(NAN) : condition ? b : a
+#else
+#define B_IF(condition) condition || b != b ? b : a
+#endif
 
 INLINE Vector op_minimum(Vector a, Vector b) {
-  return b < a || b != b ? b : a;
+  return B_IF(b < a);
 }
 
 INLINE Vector op_maximum(Vector a, Vector b) {
-  return b > a || b != b ? b : a;
+  return B_IF(b > a);
 }
 
 #if IS_FLOAT
@@ -61,24 +67,31 @@ INLINE Vector op_divide(Vector a, Vector b) {
   return a / b;
 }
 
-INLINE Vector op_floor_divide(Vector a, Vector b) {
-  return floor(a / b);
-}
-
 INLINE Vector op_abs(Vector x) {
   return AS(Vector, AS(Mask, x) & INT_MAX);
 }
 
+// One instruction each, where PoCL's functions are calls on parts of the vector.
+#if TAKES_X86 && __clang_major__ >= 14
+#define ROUNDED(function, builtin, x) __builtin_elementwise_##builtin(x)
+#else
+#define ROUNDED(function, builtin, x) function(x)
+#endif
+
 INLINE Vector op_floor(Vector x) {
-  return floor(x);
+  return ROUNDED(floor, floor, x);
 }
 
 INLINE Vector op_ceil(Vector x) {
-  return ceil(x);
+  return ROUNDED(ceil, ceil, x);
 }
 
 INLINE Vector op_round(Vector x) {
-  return rint(x);
+  return ROUNDED(rint, roundeven, x);
+}
+
+INLINE Vector op_floor_divide(Vector a, Vector b) {
+  return op_floor(a / b);
 }
 
 INLINE Vector op_prelu(Vector x, Vector slope) {

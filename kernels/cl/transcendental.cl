@@ -57,6 +57,54 @@ INLINE Vector op_erf(Vector x) {
   return magnitude < 1.0f ? near * x : with_sign_of(1.0f - op_exp(far), x);
 }
 
+#if ON_CPU
+/// ln((1 + s) / (1 - s)), for |s| up to 1/3.
+INLINE Vector log_of_ratio(Vector s) {
+  const Vector square = s * s;
+  Vector p = square * (2.0f / 13) + 2.0f / 11;
+  p = p * square + 2.0f / 9;
+  p = p * square + 2.0f / 7;
+  p = p * square + 2.0f / 5;
+  p = p * square + 2.0f / 3;
+  return p * square * s + 2.0f * s;
+}
+
+INLINE Vector op_softplus(Vector x) {
+  const Vector small = op_exp(-op_abs(x));
+  return op_maximum(x, (Vector)(0.0f)) + log_of_ratio(small / (2.0f + small));
+}
+
+INLINE Vector op_expm1(Vector x) {
+  Vector p = x * (1.0f / 5040) + 1.0f / 720;
+  p = p * x + 1.0f / 120;
+  p = p * x + 1.0f / 24;
+  p = p * x + 1.0f / 6;
+  p = p * x + 0.5f;
+  return op_abs(x) < 0.35f ? (p * x + 1.0f) * x : op_exp(x) - 1.0f;
+}
+
+OUTLINE Vector any_power(Vector base, Vector exponent) {
+  return pow(base, exponent);
+}
+
+INLINE Vector op_pow(Vector base, Vector exponent) {
+  // base = m * 2^k, with m within a factor of sqrt(2) from 1.
+  const Mask k = AS(Mask, AS(Unsigned, base) - 0x3f3504f3u) >> 23;
+  const Vector m = AS(Vector, AS(Unsigned, base) - (AS(Unsigned, k) << 23));
+  // exponent * k = n + rest. The exponent's upper half times k is exact, so a large n costs the rest no precision.
+  const Vector upper = AS(Vector, AS(Mask, exponent) & -4096);
+  const Vector shifted = upper * CONVERT(Vector, k) + 0x1.8p23f;
+  const Vector n = shifted - 0x1.8p23f;
+  const Vector rest = (upper * CONVERT(Vector, k) - n) + (exponent - upper) * CONVERT(Vector, k);
+  const Vector power = op_exp(rest * M_LN2_F + exponent * log_of_ratio((m - 1.0f) / (m + 1.0f))) *
+                       AS(Vector, (AS(Unsigned, shifted) + 127u) << 23);
+  const Mask is_plain = base >= FLT_MIN && base <= FLT_MAX && op_abs(exponent) <= 8.0f && op_abs(n) <= 120.0f;
+#if WIDTH > 1
+  if (all(is_plain)) return power;
+#endif
+  return is_plain ? power : any_power(base, exponent);
+}
+#else
 INLINE Vector op_softplus(Vector x) {
   return op_maximum(x, (Vector)(0.0f)) + log1p(op_exp(-op_abs(x)));
 }
@@ -64,6 +112,11 @@ INLINE Vector op_softplus(Vector x) {
 INLINE Vector op_expm1(Vector x) {
   return expm1(x);
 }
+
+INLINE Vector op_pow(Vector base, Vector exponent) {
+  return pow(base, exponent);
+}
+#endif
 
 INLINE Vector op_log(Vector x) {
   return log(x);
@@ -75,10 +128,6 @@ INLINE Vector op_sqrt(Vector x) {
 
 INLINE Vector op_rsqrt(Vector x) {
   return rsqrt(x);
-}
-
-INLINE Vector op_pow(Vector base, Vector exponent) {
-  return pow(base, exponent);
 }
 
 INLINE Vector op_sin(Vector x) {

@@ -17,10 +17,11 @@ TEST_P(Expressions, UnaryFunctionsAreAccurateEverywhere) {
                             1e-20F, -1e-8F, 88.7F, 88.8F,    -80,       -200, 3e38F, -3e38F};
   for (int step = 0; step < 2000; ++step) values.push_back(static_cast<float>(step - 1000) * 0.0113F);
   const Value x = graph_.in({std::ssize(values)});
-  const std::vector<Value> results{exp(x),        sigmoid(x), tanh(x), erf(x),   softplus(x),
-                                   elu(x),        log(x),     sqrt(x), rsqrt(x), abs(x),
-                                   round(x),      floor(x),   ceil(x), relu(x),  clamp(x, -INFINITY, 6),
-                                   prelu(x, 0.25)};
+  const std::vector<Value> results{
+      exp(x),         sigmoid(x),    tanh(x),         erf(x),          softplus(x),
+      elu(x),         log(x),        sqrt(x),         rsqrt(x),        abs(x),
+      round(x),       floor(x),      ceil(x),         relu(x),         clamp(x, -INFINITY, 6),
+      prelu(x, 0.25), pow(x, -0.75), pow(x, x * 0.1), pow(x * 1e4, 7), pow(2, x)};
   for (const Value& result : results) graph_.out(result);
   const std::vector inputs{Tensor(x.shape(), values)};
   const std::vector<Tensor> got = compile(graph_, test_device(), {.kernels = GetParam()}).run(inputs);

@@ -50,6 +50,29 @@ TEST_P(Loops, PoolsResizesAndGathers) {
   EXPECT_TRUE(matches());
 }
 
+TEST_P(Loops, TransposesOfEveryType) {
+  graph_.out(transpose(graph_.in({2, 19, 5, 7}), {0, 2, 3, 1}));
+  graph_.out(transpose(graph_.in({300, 33}, DataType::u8), {1, 0}));
+  graph_.out(transpose(graph_.in({2, 9, 3, 21}, DataType::f16), {3, 2, 0, 1}));
+  graph_.out(cast(transpose(graph_.in({37, 2, 18}, DataType::i8), {2, 1, 0}), DataType::i64));
+  graph_.out(graph_.in({3, 20, 35}) * transpose(graph_.in({3, 35, 20}), {0, 2, 1}) + graph_.in({20, 1}));
+  const Value picture = transpose(graph_.in({1, 20, 9, 8}), {0, 2, 3, 1});
+  graph_.out(transpose(resize_bilinear(picture, 11, 13), {0, 3, 1, 2}));
+  EXPECT_TRUE(matches());
+}
+
+TEST_P(Loops, VectorsThatCrossTheEndsOfRuns) {
+  graph_.out(pad(graph_.in({2, 3, 45}), {{0, 1, 3}, {0, 2, 18}, PadMode::constant, 5}));
+  graph_.out(pad(graph_.in({3, 45}, DataType::i8), {{1, 20}, {0, 1}}));
+  graph_.out(tile(graph_.in({3, 37}), {2, 3}));
+  graph_.out(pad(graph_.in({4, 35}), {{0, 3}, {0, 2}, PadMode::reflect}));
+  graph_.out(gather(graph_.in({3, 40}, DataType::u8), cast(graph_.in({19}, DataType::i8), DataType::i64), 1));
+  graph_.out(cumulative_sum(graph_.in({3, 50}), 1));
+  for (const DataType type : {DataType::i8, DataType::u8})
+    graph_.out(gather(graph_.weights({256}, type), cast(graph_.in({600}, type), DataType::i32)));
+  EXPECT_TRUE(matches());
+}
+
 TEST_P(Loops, Rows) {
   graph_.out(softmax(graph_.in({3, 1001}) * 20));
   graph_.out(log_softmax(graph_.in({2, 7, 20}), {.axis = 1, .beta = -2}));

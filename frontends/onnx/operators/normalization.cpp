@@ -69,14 +69,15 @@ Results lp_normalization(const Operation& op) {
 }
 
 Results local_response_normalization(const Operation& op) {
-  const Value x = cast(channels_last(op.input(0)), DataType::f32);
+  const Value x = cast(op.input(0), DataType::f32);
   const auto size = op.required<int64_t>("size");
   if (size < 1) fail("the size must be positive");
-  const Value squares = reshape(square(x), {-1, x.dim(-1), 1});
+  // The window slides along the channels, with the pixels side by side.
+  const Value squares = reshape(square(x), {x.dim(0), x.dim(1), -1});
   const ir::Window neighbours = make_window(squares, {.window = {size}, .padding = Padding::same});
   const Value means = window_mean(squares, neighbours, Tensor::filled({DataType::i32}, static_cast<double>(size)));
   const Value factors = pow(means * op.real("alpha", 1e-4F) + op.real("bias", 1), -op.real("beta", 0.75F));
-  return channels_first(cast(x * reshape(factors, x.shape()), op.input(0).data_type()));
+  return cast(x * reshape(factors, x.shape()), op.input(0).data_type());
 }
 
 }  // namespace

@@ -64,15 +64,15 @@ Results cumulative_sum(const Operation& op) {
   return sum;
 }
 
-/// The sum over neighbouring channels is a pooling window that slides along them.
+/// The sum over neighbouring channels is a pooling window that slides along them, with the pixels side by side.
 Results local_response_normalization(const Operation& op) {
   const auto& options = op.options<schema::LocalResponseNormOptions>();
   const Value x = op.real(0);
   const int64_t radius = std::min<int64_t>(options.radius(), x.dim(-1));
   const int64_t window = 2 * radius + 1;
-  const Value squares =
-      pad(reshape(square(x), {-1, x.dim(-1), 1}), {.before = {0, radius, 0}, .after = {0, radius, 0}});
-  const Value means = reshape(average_pool(squares, {.window = {window}}), x.shape());
+  const Value squares = pad(transpose(reshape(square(x), {1, -1, x.dim(-1)}), {0, 2, 1}),
+                            {.before = {0, radius, 0}, .after = {0, radius, 0}});
+  const Value means = reshape(transpose(average_pool(squares, {.window = {window}}), {0, 2, 1}), x.shape());
   return x * pow(means * (options.alpha() * static_cast<double>(window)) + options.bias(), -options.beta());
 }
 
