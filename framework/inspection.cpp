@@ -18,6 +18,10 @@ KernelSummary summarize(const Plan& plan, const kernels::Step& step) {
                         step.kernel.flops,
                         traffic_bytes(plan.layout, step)};
   std::vector<ir::NodeId> nodes = task.group.members;
+  if (step.inner_task) {
+    const std::vector<ir::NodeId>& earlier = plan.layout.tasks[*step.inner_task].group.members;
+    nodes.insert(nodes.begin(), earlier.begin(), earlier.end());
+  }
   if (nodes.empty() || step.is_auxiliary) nodes = {step.is_auxiliary ? task.group.anchor : task.result};
   std::set<std::string_view> listed;
   for (const ir::NodeId id : nodes) {

@@ -73,7 +73,7 @@ MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const s
       const Block& lifetime = lifetimes[operand.storage].value();
       plan.arena_no_reuse_bytes += lifetime.bytes;
       const auto dying = std::ranges::find_if(step.kernel.operands, [&](const kernels::Operand& source) {
-        return !step.is_auxiliary && block_of.contains(source.storage) &&
+        return !step.is_auxiliary && !step.inner_task && block_of.contains(source.storage) &&
                blocks[block_of[source.storage]].last == index &&
                can_overwrite(graph, layout, layout.tasks[step.task], source.storage);
       });

@@ -7,6 +7,7 @@
 #include "framework/matrix_units.h"
 #include "framework/tuning/store.h"
 #include "graph/layers.h"
+#include "graph/mutators/align_pictures.h"
 #include "graph/mutators/expand_softmax.h"
 #include "graph/mutators/simplify.h"
 #include "graph/mutators/split_reductions.h"
@@ -64,6 +65,8 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
   plan.target = target;
   plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph), fusion);
   plan.graph = ir::split_long_reductions(plan.graph, int64_t{target.device.compute_units} * (target.is_cpu() ? 1 : 4));
+  if (fusion && target.kernel_class == KernelClass::matrix)
+    plan.graph = ir::align_pictures(plan.graph, target.precision == Precision::f16);
   ir::LayoutOptions layout{.fold_movement = fusion,
                            .copies_transposes = target.is_cpu(),
                            .half_temporaries = target.precision == Precision::f16};
@@ -73,7 +76,7 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
     layout.outputs = ports->outputs;
   }
   plan.layout = ir::assign_layouts(plan.graph, ir::fuse(plan.graph, fusion), layout);
-  plan.steps = kernels::lower(plan.graph, plan.layout, target);
+  plan.steps = kernels::lower(plan.graph, plan.layout, target, fusion);
   // Nothing would read a chain's flag behind the caller's own buffers.
   plan.launches = schedule(target, plan.layout, plan.steps, fusion && !ports);
   plan.first_run_step = std::ranges::count_if(plan.steps, &kernels::Step::is_constant);

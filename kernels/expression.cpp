@@ -6,6 +6,27 @@
 #include <set>
 
 namespace fusecl::kernels {
+namespace {
+
+Coordinates grid_of(const Job& job, int64_t columns) {
+  return {{"row", job.result_type().size() / columns}, {"column", columns}};
+}
+
+/// Whether `node` has a form in nvidia_scalar.cl that is accurate enough for the group's result.
+bool may_be_coarse(const KernelBuilder& builder, const Job& job, const ir::Node& node) {
+  using enum ir::ScalarOp;
+  if (builder.target().kernel_class != KernelClass::matrix || !is_float(node.type.data_type)) return false;
+  if (!node.is(exp) && !node.is(sigmoid) && !node.is(erf) && !node.is(divide)) return false;
+  const auto magnifies_errors = [&](ir::NodeId id) {
+    const ir::Node& member = job.graph[id];
+    return !is_float(member.type.data_type) || member.is(floor) || member.is(ceil) || member.is(round) ||
+           member.is(floor_divide);
+  };
+  return builder.stored_type(job.task.write) == DataType::f16 &&
+         std::ranges::none_of(job.task.group.members, magnifies_errors);
+}
+
+}  // namespace
 
 std::string ExpressionWriter::value(ir::NodeId node, const Coordinates& at) {
   if (!values_.contains(node) && job_.task.reads.contains(node)) {
@@ -67,7 +88,8 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
   std::vector<std::string> arguments;
   for (size_t index = 0; index < node.operands.size(); ++index) arguments.push_back(operand(node, index, at));
   const std::string result =
-      call(fmt::format("op_{}", ir::name_of(node.op)), operand_type, fmt::format("{}", fmt::join(arguments, ", ")));
+      call(fmt::format("op_{}{}", may_be_coarse(builder_, job_, node) ? "coarse_" : "", ir::name_of(node.op)),
+           operand_type, fmt::format("{}", fmt::join(arguments, ", ")));
   const bool can_overflow =
       !node.is(ir::ScalarOp::minimum) && !node.is(ir::ScalarOp::maximum) && !node.is(ir::ScalarOp::select);
   return is_8_bit_integer(type) && can_overflow ? convert(result, DataType::i32, type) : result;
@@ -96,20 +118,26 @@ std::string ExpressionWriter::declare(DataType type, const std::string& expressi
 }
 
 void add_epilogue(KernelBuilder& builder, const Job& job, int64_t columns, int width) {
-  const Coordinates at{{"row", job.result_type().size() / columns}, {"column", columns}};
+  add_epilogue_as("epilogue", builder, job, columns, width);
+  add_store_as("store_result", builder, job, columns, width);
+}
+
+void add_epilogue_as(std::string_view name, KernelBuilder& builder, const Job& job, int64_t columns, int width) {
   ExpressionWriter writer(builder, job, width);
-  std::string parameters = "Operands o, Index row, Index column";
   std::string sum_parameter;
   if (job.task.group.anchor != ir::kNoNode) {
     sum_parameter = fmt::format(", {} sum", vector_name(job.anchor().type.data_type, width));
     writer.bind(job.task.group.anchor, "sum");
   }
-  const std::string result = writer.value(job.task.result, at);
+  const std::string result = writer.value(job.task.result, grid_of(job, columns));
   builder.define("Result", vector_name(job.result_type().data_type, width));
-  builder.append(fmt::format("INLINE Result epilogue({}{}) {{\n{}  return {};\n}}\n", parameters, sum_parameter,
-                             writer.take_statements(1), result));
-  builder.append(fmt::format("INLINE void store_result({}, Result result) {{\n  {}\n}}\n", parameters,
-                             builder.write(job.task.write, at, width, "result")));
+  builder.append(fmt::format("INLINE Result {}(Operands o, Index row, Index column{}) {{\n{}  return {};\n}}\n", name,
+                             sum_parameter, writer.take_statements(1), result));
+}
+
+void add_store_as(std::string_view name, KernelBuilder& builder, const Job& job, int64_t columns, int width) {
+  builder.append(fmt::format("INLINE void {}(Operands o, Index row, Index column, Result result) {{\n  {}\n}}\n", name,
+                             builder.write(job.task.write, grid_of(job, columns), width, "result")));
 }
 
 void add_epilogue_prefetch(KernelBuilder& builder, const Job& job, int64_t columns) {
@@ -126,6 +154,10 @@ void add_epilogue_prefetch(KernelBuilder& builder, const Job& job, int64_t colum
   }
   builder.append(
       fmt::format("INLINE void prefetch_epilogue(Operands o, Index row, Index column) {{\n{}}}\n", statements));
+}
+
+double epilogue_instructions(const Job& job) {
+  return static_cast<double>(job.task.group.members.size() - 1) * (has_short_epilogue(job) ? 1 : 2);
 }
 
 bool has_short_epilogue(const Job& job) {

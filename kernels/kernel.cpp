@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "kernels/addressing.h"
 
@@ -14,6 +15,17 @@ namespace {
 constexpr double kLargestExactInteger = 0x1p53;
 
 }  // namespace
+
+void KernelBuilder::nest(std::string_view suffix, const std::function<void()>& write) {
+  const std::string before = std::exchange(kernel_.body, "");
+  write();
+  kernel_.body = before + instantiate(kernel_.body, suffix);
+}
+
+void KernelBuilder::await_operands_in_body() {
+  kernel_.awaits_operands = true;
+  add_member("void* gate");
+}
 
 void KernelBuilder::add_function(std::string_view type, std::string_view name, const Coordinates& at,
                                  std::string_view expression) {
@@ -98,11 +110,12 @@ Kernel KernelBuilder::finish(std::string kind, const Launch& launch, double flop
     head += fmt::format("  __global {}{}* p{};\n", operand.is_written ? "" : "const ", stored_name(operand.data_type),
                         index);
   }
-  kernel_.body = head + "} Operands;\n" + kernel_.body;
+  kernel_.body = head + members_ + "} Operands;\n" + kernel_.body;
   kernel_.kind = std::move(kind);
   kernel_.tiles = launch.tiles;
   kernel_.group_size = launch.group_size;
   kernel_.scratch_bytes = launch.scratch_bytes;
+  kernel_.resident_groups = launch.resident_groups;
   kernel_.flops = flops;
   return std::move(kernel_);
 }

@@ -1,6 +1,7 @@
 // A kernel body with its operands, and the builder that the generators write it with.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,8 +32,13 @@ struct Kernel {
   int group_size = 1;
   size_t scratch_bytes = 0;
   double flops = 0;
+  /// How many of its work-groups a compute unit should hold at once, where the compiler can be told. 0 leaves it free.
+  int resident_groups = 0;
   /// The storage that `run_tile` takes last, as `image`, if any. Only a kernel with an entry point of its own can.
   ir::StorageId image = -1;
+  /// Whether the body calls `await_operands(o)` before it touches anything but constants. In a chain it can then start
+  /// while the earlier kernels finish.
+  bool awaits_operands = false;
 };
 
 /// A variable of the kernel, and the number of values that it runs through.
@@ -64,6 +70,10 @@ class KernelBuilder {
   void define_unroll(std::string_view name, bool unroll) { define(name, unroll ? "UNROLL" : "NO_UNROLL"); }
   void include(std::string_view file) { append(cl_file(file)); }
   void append(std::string_view text) { kernel_.body += text; }
+  /// Makes an instance of what `write` adds: its functions and types get `suffix`, and its macros end with it.
+  void nest(std::string_view suffix, const std::function<void()>& write);
+  /// Adds a member to `Operands`, through which a body hands a value down to its hooks.
+  void add_member(std::string_view declaration) { members_.append("  ").append(declaration).append(";\n"); }
   /// Adds `type name(Operands o, Index coordinate...)`, which returns `expression`.
   void add_function(std::string_view type, std::string_view name, const Coordinates& at, std::string_view expression);
   /// Adds a function that returns `read(access, at, width)`.
@@ -79,11 +89,13 @@ class KernelBuilder {
   std::string write(const ir::Access& access, const Coordinates& at, int width, std::string_view value);
 
   void take_image(ir::StorageId storage) { kernel_.image = storage; }
+  void await_operands_in_body();
 
   struct Launch {
     int64_t tiles = 1;
     int group_size = 1;
     size_t scratch_bytes = 0;
+    int resident_groups = 0;
   };
   Kernel finish(std::string kind, const Launch& launch, double flops) &&;
 
@@ -93,6 +105,7 @@ class KernelBuilder {
   const Target& target_;
   const ir::Layout& layout_;
   Kernel kernel_;
+  std::string members_;
 };
 
 }  // namespace fusecl::kernels

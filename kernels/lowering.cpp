@@ -5,6 +5,8 @@
 
 #include "kernels/gemm/gemm.h"
 #include "kernels/generators.h"
+#include "kernels/patches/generator.h"
+#include "kernels/window.h"
 #include "utils/data_type.h"
 #include "utils/fail.h"
 #include "utils/weights.h"
@@ -20,8 +22,9 @@ bool fits_half(const Tensor& weights) {
   return largest <= kLargestHalf && largest >= 16 * kSmallestNormalHalf;
 }
 
-/// Depthwise weights [outputs, window..., 1] as [taps, outputs], with the outputs side by side.
-ir::Access depthwise_weights(Lowering& lowering, const Job& job) {
+/// Depthwise weights [outputs, window..., 1] as [taps, outputs], with the outputs side by side. A pool has none.
+ir::Access window_weights(Lowering& lowering, const Job& job) {
+  if (job.anchor().is<ir::Pool>()) return {};
   const TensorType& type = job.operand_type(1);
   ir::Access weights = job.operand(1);
   weights.view = weights.view.reshaped({type.shape[0], type.size() / type.shape[0]}).value().transposed({1, 0});
@@ -94,19 +97,27 @@ Kernel Lowering::generate(const Job& job) {
   if (node.is<ir::Gather>()) return generate_gather(builder(), job);
   if (node.is<ir::Resample>()) return generate_resample(builder(), job);
   if (node.is<ir::TopK>()) return generate_top_k(builder(), job);
-  if (node.is<ir::Pool>()) return generate_window(builder(), job);
-  if (const auto* conv = node.as<ir::Conv>();
-      conv != nullptr && conv->groups > 1 && job.operand_type(1).shape.back() == 1) {
-    return generate_window(builder(), job, depthwise_weights(*this, job));
-  }
+  if (is_channelwise(job)) return generate_window(builder(), job, window_weights(*this, job));
   if (node.is<ir::Conv, ir::MatMul>()) return generate_gemm(*this, job);
   fail<UnsupportedError>("'{}': there is no kernel for {}", node.name, ir::name_of(node.op));
 }
 
-std::vector<Step> Lowering::run(const ir::Graph& graph) && {
+std::vector<Step> Lowering::run(const ir::Graph& graph, bool fusion) && {
+  const auto patched = fusion ? choose_patches(graph, layout_, *this) : std::map<size_t, Patches>{};
+  std::vector<bool> is_inner(layout_.tasks.size());
+  for (const auto& [task, patches] : patched) is_inner[patches.product_task] = true;
+
   for (current_task_ = 0; current_task_ < layout_.tasks.size(); ++current_task_) {
-    Kernel kernel = generate({graph, layout_.tasks[current_task_]});
-    steps_.push_back({std::move(kernel), current_task_});
+    const Job job{graph, layout_.tasks[current_task_]};
+    if (const auto found = patched.find(current_task_); found != patched.end()) {
+      const Patches& patches = found->second;
+      const Job product{graph, layout_.tasks[patches.product_task]};
+      Kernel kernel = generate_patches(*this, product, job, window_weights(*this, job), patches);
+      steps_.push_back({.kernel = std::move(kernel), .task = current_task_, .inner_task = patches.product_task});
+    } else if (!is_inner[current_task_]) {
+      Kernel kernel = generate(job);
+      steps_.push_back({std::move(kernel), current_task_});
+    }
   }
   return std::move(steps_);
 }

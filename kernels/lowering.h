@@ -18,6 +18,8 @@ struct Step {
   bool is_constant = false;
   /// Whether the program's dispatcher runs it. The scheduler decides.
   bool is_dispatched = false;
+  /// An earlier task that it does as well, and whose result it never stores.
+  std::optional<size_t> inner_task{};
 };
 
 /// Collects the steps of the tasks that it is given.
@@ -47,7 +49,7 @@ class Lowering {
   /// The type in which to pack `weights` for a product of floats.
   DataType weight_type(const ir::Access& weights) const;
 
-  std::vector<Step> run(const ir::Graph& graph) &&;
+  std::vector<Step> run(const ir::Graph& graph, bool fusion) &&;
 
  private:
   Kernel generate(const Job& job);
@@ -60,9 +62,10 @@ class Lowering {
   size_t current_task_ = 0;
 };
 
-/// The steps of every task of `layout`, to which it adds the storages of packed operands.
-inline std::vector<Step> lower(const ir::Graph& graph, ir::Layout& layout, const Target& target) {
-  return Lowering(target, layout).run(graph);
+/// The steps of every task of `layout`, to which it adds the storages of packed operands. With `fusion`, two tasks
+/// may share a step.
+inline std::vector<Step> lower(const ir::Graph& graph, ir::Layout& layout, const Target& target, bool fusion) {
+  return Lowering(target, layout).run(graph, fusion);
 }
 
 }  // namespace fusecl::kernels

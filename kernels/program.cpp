@@ -6,6 +6,7 @@
 #include <map>
 
 #include "kernels/nvidia/chain.h"
+#include "kernels/nvidia/ptx.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {
@@ -26,17 +27,20 @@ std::string buffer_parameters(size_t count) {
 /// A statement that declares `operands`, from an expression for each address.
 template <class Function>
 std::string declare_operands(const Kernel& kernel, size_t body, const Function& address) {
-  return fmt::format("const Operands_{} operands = {{{}}};", body, list(kernel.operands.size(), [&](size_t index) {
+  return fmt::format("Operands_{} operands = {{{}}};", body, list(kernel.operands.size(), [&](size_t index) {
                        return fmt::format("(__global {}*)({})", stored_name(kernel.operands[index].data_type),
                                           address(index));
                      }));
 }
 
-std::string entry_point(const Kernel& kernel, size_t body, const std::string& name) {
-  const std::string scratch = kernel.scratch_bytes == 0
-                                  ? "__local uint4* scratch = 0;"
-                                  : fmt::format("__local uint4 scratch[{}] __attribute__((aligned(128)));",
-                                                ceil_div(static_cast<int64_t>(kernel.scratch_bytes), 16));
+std::string entry_point(const Target& target, const Kernel& kernel, size_t body, const std::string& name) {
+  std::string scratch = kernel.scratch_bytes == 0
+                            ? "__local uint4* scratch = 0;"
+                            : fmt::format("__local uint4 scratch[{}] __attribute__((aligned(128)));",
+                                          ceil_div(static_cast<int64_t>(kernel.scratch_bytes), 16));
+  if (kernel.resident_groups > 0 && target.kernel_class == KernelClass::matrix &&
+      target.device.matrix_units == MatrixUnits::wgmma)
+    scratch += "\n  " + nvidia::ask_for_resident_groups(kernel.resident_groups);
   return fmt::format(
       "__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\n"
       "void {}({}{}) {{\n  {}\n  {}\n  run_tile_{}(operands, get_group_id(0), scratch{});\n}}\n\n",
@@ -50,13 +54,15 @@ std::string entry_point(const Kernel& kernel, size_t body, const std::string& na
 std::string tile_loop(const Target& target, const Kernel& kernel, size_t body, const std::string& name) {
   const bool has_scratch = kernel.scratch_bytes > 0;
   return fmt::format(
-      "INLINE void {name}({parameters}, int slot, int slots, __local uint4* scratch) {{\n"
+      "INLINE void {name}({parameters}, int slot, int slots, __local uint4* scratch, Gate* gate) {{\n"
       "  {operands}\n"
-      "  const int team = get_local_id(0) / {group_size};\n"
+      "  {before_tiles}\n"
+      "  const int team = place_in_chain_group() / {group_size};\n"
       "  NO_UNROLL for (int tile = slot + team * slots; team < {teams} && tile < {tiles}; tile += {teams} * slots) {{\n"
       "    run_tile_{body}(operands, tile, scratch + team * {team_scratch});{barrier}\n"
-      "  }}\n}}\n\n",
+      "  }}\n  pass_gate(gate);\n}}\n\n",
       fmt::arg("name", name),
+      fmt::arg("before_tiles", kernel.awaits_operands ? "operands.gate = gate;" : "pass_gate(gate);"),
       fmt::arg("parameters", list(kernel.operands.size(),
                                   [](size_t index) { return fmt::format("__global char* address{}", index); })),
       fmt::arg("operands",
@@ -69,8 +75,9 @@ std::string tile_loop(const Target& target, const Kernel& kernel, size_t body, c
 /// The macros through which a body sees its work-group.
 std::string group_macros(const Call& call) {
   if (call.kernel->group_size == 1) return macro("LOCAL_ID", "0");
-  if (!call.is_dispatched) return macro("LOCAL_ID", "((int)get_local_id(0))");
-  return macro("LOCAL_ID", "((int)((uint)get_local_id(0) % GROUP_SIZE))") +
+  if (!call.is_dispatched) return macro("LOCAL_ID", "((int)get_local_id(0))") + macro("await_operands(o)", "");
+  return macro("await_operands(o)", "pass_gate((Gate*)(o).gate)") +
+         macro("LOCAL_ID", "((int)(place_in_chain_group() % GROUP_SIZE))") +
          macro("barrier(flags)", "TEAM_BARRIER(GROUP_SIZE)");
 }
 
@@ -88,7 +95,7 @@ std::string shared_case(const std::vector<Call>& calls, const std::vector<size_t
   }
   return fmt::format(
       "   {} {{\n      __global char* address[{}];\n      switch (call) {{\n{}      }}\n"
-      "      {}({}, slot, slots, scratch);\n      break;\n    }}\n",
+      "      {}({}, slot, slots, scratch, gate);\n      break;\n    }}\n",
       labels, operands, choices, name,
       list(operands, [](size_t operand) { return fmt::format("address[{}]", operand); }));
 }
@@ -102,9 +109,11 @@ std::string call_switch(const std::vector<Call>& calls, const std::vector<std::s
   std::string cases;
   for (const auto& [name, indices] : calls_by_name) cases += shared_case(calls, indices, name);
   return macro("BUFFER_PARAMETERS", buffer_parameters(buffer_count)) +
-         macro("BUFFERS", list(buffer_count, [](size_t index) { return fmt::format("buffer{0}, offset{0}", index); })) +
+         macro("BUFFERS(shift)",
+               list(buffer_count, [](size_t index) { return fmt::format("buffer{0}, offset{0} + (shift)", index); })) +
          fmt::format(
-             "INLINE void run_call(BUFFER_PARAMETERS, int call, int slot, int slots, __local uint4* scratch) {{\n"
+             "INLINE void run_call(BUFFER_PARAMETERS, int call, int slot, int slots, __local uint4* scratch, Gate* "
+             "gate) {{\n"
              "  switch (call) {{\n{}  }}\n}}\n",
              cases);
 }
@@ -169,7 +178,7 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
     library.merge(kernel.library);
     bodies += fmt::format("// {}\n{}", name, instantiate(group_macros(call) + kernel.body, fmt::format("_{}", body)));
     if (target.is_cpu()) continue;
-    bodies += call.is_dispatched ? tile_loop(target, kernel, body, name) : entry_point(kernel, body, name);
+    bodies += call.is_dispatched ? tile_loop(target, kernel, body, name) : entry_point(target, kernel, body, name);
   }
 
   const bool takes_x86 = target.is_cpu() && target.device.integer_dot >= IntegerDot::x86;
@@ -179,7 +188,7 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
       fmt::format("typedef {} Index;\n{}{}\n", target.is_cpu() ? "ptrdiff_t" : "int",
                   macro("ON_CPU", static_cast<int>(target.is_cpu())) + macro("TAKES_X86", static_cast<int>(takes_x86)),
                   cl_file("prelude.cl"));
-  if (chain_state) source += cl_file("nvidia_teams.cl");
+  if (chain_state) source += macro("CHAIN_GROUP_SIZE", nvidia::kChainGroupSize).append(cl_file("nvidia_gate.cl"));
   // The standard dot product takes one lane at a time, which would undo a CPU's vectors.
   const bool is_by_lane = target.is_cpu() && target.device.integer_dot == IntegerDot::khr;
   const IntegerDot integer_dot = is_by_lane ? IntegerDot::portable : target.device.integer_dot;

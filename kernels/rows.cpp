@@ -15,6 +15,7 @@ namespace {
 struct RowConfig {
   int width = 1;
   int split = 1;
+  int in_warp = 1;
   int group_size = 1;
   int64_t lines = 1;
   int64_t lines_per_item = 1;
@@ -26,7 +27,7 @@ int64_t power_of_two_above(int64_t value) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
 }
 
-RowConfig configure(const Target& target, const ir::RowShape& shape, size_t members) {
+RowConfig configure(const Target& target, const ir::RowShape& shape, size_t members, bool has_only_floats) {
   RowConfig config;
   const bool along_memory = shape.inner == 1;
   config.width = width_along(target, along_memory ? shape.length : shape.inner);
@@ -42,14 +43,19 @@ RowConfig configure(const Target& target, const ir::RowShape& shape, size_t memb
       static_cast<int64_t>(std::bit_floor(static_cast<unsigned>(std::min(target.device.max_group_size, 256))));
   // A line along the memory is always shared, so that reads coalesce. Other lines are shared only to fill the device.
   const int64_t to_fill_device = int64_t{target.device.compute_units} * 1024 / config.lines + 1;
-  const int64_t wanted =
+  int64_t wanted =
       along_memory ? std::max(ceil_div(steps, 4), std::min(steps, to_fill_device)) : std::min(steps, to_fill_device);
+  // A line that fits the registers of one warp needs no barrier.
+  constexpr int kWarp = 32;
+  const bool uses_warps = target.kernel_class == KernelClass::matrix && along_memory && has_only_floats;
+  if (uses_warps && steps <= int64_t{8} * kWarp) wanted = std::min<int64_t>(wanted, kWarp);
   const int64_t neighbours =
       along_memory ? 1 : std::min<int64_t>(power_of_two_above(ceil_div(shape.inner, config.width)), 8);
   config.split =
       static_cast<int>(std::min(power_of_two_above(wanted), std::max<int64_t>(largest_group / neighbours, 1)));
   config.group_size = static_cast<int>(
       std::clamp<int64_t>(config.split * neighbours, std::min<int64_t>(64, largest_group), largest_group));
+  if (uses_warps) config.in_warp = std::min(config.split, kWarp);
   config.keeps_values = ceil_div(steps, config.split) <= 16;
   return config;
 }
@@ -81,16 +87,22 @@ std::string pass(const std::string& statements) {
 Kernel generate_rows(KernelBuilder builder, const Job& job) {
   const ir::RowShape shape = ir::row_shape(job.graph, job.task.group.anchor);
   const std::vector<ir::NodeId>& members = job.task.group.members;
-  const RowConfig config = configure(builder.target(), shape, members.size());
+  const bool has_only_floats = std::ranges::all_of(members, [&](ir::NodeId id) {
+    return !job.graph[id].is<ir::Reduce>() || is_float(job.graph[id].type.data_type);
+  });
+  const RowConfig config = configure(builder.target(), shape, members.size(), has_only_floats);
+  const bool unrolls = config.keeps_values && !builder.target().is_cpu();
   const int width = config.width;
   builder.define("OUTER", shape.outer);
   builder.define("LENGTH", shape.length);
   builder.define("INNER", shape.inner);
   builder.define("WIDTH", width);
   builder.define("SPLIT", config.split);
+  builder.define("IN_WARP", config.in_warp);
+  if (config.in_warp > 1) builder.include("nvidia_warp.cl");
   builder.define("LINES_PER_ITEM", config.lines_per_item);
   // Kept values stay in a GPU's registers only if their index is a constant.
-  builder.define("STEP_UNROLL", config.keeps_values && !builder.target().is_cpu() ? "UNROLL" : "");
+  builder.define("STEP_UNROLL", unrolls ? "UNROLL" : "");
   builder.include("rows.cl");
 
   const Coordinates at_line{{"line.outer", shape.outer}, {"line.inner", shape.inner}};
@@ -129,13 +141,22 @@ Kernel generate_rows(KernelBuilder builder, const Job& job) {
 
   const bool is_reduced = has_one_value_per_line(job.task.result);
   const Coordinates& at = is_reduced ? at_line : at_place;
-  const std::string store = builder.write(job.task.write, at, width, writer.value(job.task.result, at));
-  body += is_reduced ? fmt::format("  if (line.exists && line.part == 0) {}\n", store)
-                     : pass(fmt::format("{}    {}\n", writer.take_statements(2), store));
+  const std::string result = writer.value(job.task.result, at);
+  const auto store = [&](std::string_view value) { return builder.write(job.task.write, at, width, value); };
+  if (is_reduced) {
+    body += fmt::format("  if (line.exists && line.part == 0) {}\n", store(result));
+  } else if (unrolls) {
+    // The compiler must assume that a store changes what the next step reads, so all reads come first.
+    body += fmt::format("  {} results[STEPS];\n", vector_name(job.result_type().data_type, width));
+    body += pass(fmt::format("{}    results[step] = {};\n", writer.take_statements(2), result));
+    body += pass(fmt::format("    {}\n", store("results[step]")));
+  } else {
+    body += pass(fmt::format("{}    {}\n", writer.take_statements(2), store(result)));
+  }
   builder.append(fmt::format("INLINE void run_line(Operands o, Line line, __local uint4* scratch) {{\n{}}}\n", body));
 
   const int64_t lines_in_tile = config.lines_per_item * (config.group_size / config.split);
-  const size_t scratch_bytes = config.split > 1 ? sizeof(int64_t) * width * config.group_size : 0;
+  const size_t scratch_bytes = config.split > config.in_warp ? sizeof(int64_t) * width * config.group_size : 0;
   return std::move(builder).finish("rows", {ceil_div(config.lines, lines_in_tile), config.group_size, scratch_bytes},
                                    static_cast<double>(size * members.size()));
 }

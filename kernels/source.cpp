@@ -145,7 +145,7 @@ void Library::merge(const Library& other) {
   instances_.insert(other.instances_.begin(), other.instances_.end());
 }
 
-std::string Library::source(IntegerDot integer_dot, bool pairs_halves) const {
+std::string Library::source(IntegerDot integer_dot, bool for_nvidia) const {
   std::string source;
   for (const auto& [width, is_memory, type] : instances_) {
     std::string text = macro("WIDTH", width) + macro("Scalar", vector_name(type)) +
@@ -157,7 +157,7 @@ std::string Library::source(IntegerDot integer_dot, bool pairs_halves) const {
       text += macro("Stored", stored_name(type)) + macro("StoredVector", vector) +
               macro("IS_HALF", static_cast<int>(type == DataType::f16)) +
               macro("STORED_BYTES", static_cast<int64_t>(size_of(type)));
-      if (type == DataType::f16 && width > 1 && pairs_halves)
+      if (type == DataType::f16 && width > 1 && for_nvidia)
         text += macro("Pairs", stored_name(DataType::i32, width / 2)).append(cl_file("nvidia_pairs.cl"));
       text += cl_file("memory.cl");
     } else {
@@ -165,6 +165,7 @@ std::string Library::source(IntegerDot integer_dot, bool pairs_halves) const {
       text += macro("Mask", mask) + macro("Unsigned", "u" + mask) +
               macro("IS_FLOAT", static_cast<int>(is_float(type))) +
               macro("CONVERT", width == 1 ? "CONVERT_SCALAR" : "CONVERT_VECTOR");
+      if (type == DataType::f32 && for_nvidia) text += cl_file("nvidia_scalar.cl");
       text += cl_file("scalar_ops.cl");
       if (type == DataType::f32) text += cl_file("transcendental.cl");
       if (type == DataType::i32) {

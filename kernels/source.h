@@ -41,8 +41,8 @@ class Library {
   std::string arithmetic(std::string_view function, DataType type, int width);
 
   void merge(const Library& other);
-  /// The source of every instance that was asked for. `pairs_halves` takes nvidia_pairs.cl in.
-  std::string source(IntegerDot integer_dot, bool pairs_halves) const;
+  /// The source of every instance that was asked for. `for_nvidia` takes nvidia_pairs.cl and nvidia_scalar.cl in.
+  std::string source(IntegerDot integer_dot, bool for_nvidia) const;
 
  private:
   struct Instance {

@@ -1,4 +1,6 @@
 // The generator for depthwise convolution and pooling.
+#include "kernels/window.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,19 +12,34 @@
 namespace fusecl::kernels {
 namespace {
 
-/// The outputs in a strip. Longer ones load less, and shorter ones give a GPU more work-items.
-int64_t strip_length(const Target& target, const Job& job, int64_t line, int64_t vectors) {
-  constexpr int64_t kItemsForEachUnit = 1024;
-  int64_t longest = target.device.vector_registers >= 32 && has_short_epilogue(job) ? 8 : 4;
-  if (!target.is_cpu())
-    longest = std::clamp<int64_t>(vectors / (target.device.compute_units * kItemsForEachUnit), 1,
-                                  target.kernel_class == KernelClass::mobile ? 4 : 8);
-  return ceil_div(line, ceil_div(line, longest));
+/// Larger strips load less, and smaller ones give a GPU more work-items.
+Strips choose_strips(const Target& target, const Job& job) {
+  const TensorType& result = job.anchor().type;
+  const ir::Window& window = window_of(job);
+  Strips strips{.width = width_along(target, result.shape.back())};
+  const auto even_part = [](int64_t total, int64_t most) { return ceil_div(total, ceil_div(total, most)); };
+  const int64_t line = result.shape[result.rank() - 2];
+  if (target.is_cpu()) {
+    strips.length = even_part(line, target.device.vector_registers >= 32 && has_short_epilogue(job) ? 8 : 4);
+    return strips;
+  }
+  constexpr int64_t kLongestStrip = 8;
+  constexpr int64_t kMostLines = 2;
+  const bool is_mobile = target.kernel_class == KernelClass::mobile;
+  constexpr int64_t kHalfWidth = 4;
+  if (result.shape.back() % 8 == 0 && result.data_type == DataType::f16) strips.width = kHalfWidth;
+  const int64_t items = int64_t{target.device.compute_units} * (is_mobile ? 1024 : 256);
+  const int64_t outputs = ceil_div(result.size() / strips.width, items);
+  strips.length = even_part(line, std::min<int64_t>(outputs, is_mobile ? 4 : kLongestStrip));
+  const bool lines_overlap = window.size() > 1 && window.end()[-2].stride == 1 && window.end()[-2].dilation == 1;
+  if (!is_mobile && lines_overlap && taps_of(window) <= 9 && outputs > strips.length) strips.lines = kMostLines;
+  constexpr int64_t kMostEager = 7;
+  strips.is_eager = !is_mobile && outputs <= kMostEager;
+  return strips;
 }
 
-/// Adds `read_weights` and `ACCUMULATE` for a depthwise convolution, and returns what padding stands for.
-double add_product(KernelBuilder& builder, const Job& job, const ir::Access& weights, const Coordinates& at,
-                   int width) {
+/// Adds `read_weights` and `ACCUMULATE` for a depthwise convolution.
+void add_product(KernelBuilder& builder, const Job& job, const ir::Access& weights, const Coordinates& at, int width) {
   const ir::ZeroPoints zero_points = job.anchor().as<ir::Conv>()->zero_points;
   const DataType type = job.anchor().type.data_type;
   builder.add_function("Sum", "read_weights", at, read_weights(builder, weights, at, width, type, zero_points.rhs));
@@ -32,10 +49,32 @@ double add_product(KernelBuilder& builder, const Job& job, const ir::Access& wei
     builder.define("ACCUMULATE(sum, cell, weight)",
                    fmt::format("{}(sum, cell, weight)", builder.library().arithmetic("add_product", type, width)));
   }
-  return zero_points.lhs;
 }
 
 }  // namespace
+
+bool is_channelwise(const Job& job) {
+  if (job.task.group.anchor == ir::kNoNode) return false;
+  const auto* conv = job.anchor().as<ir::Conv>();
+  return job.anchor().is<ir::Pool>() || (conv != nullptr && conv->groups > 1 && job.operand_type(1).shape.back() == 1);
+}
+
+const ir::Window& window_of(const Job& job) {
+  const auto* pool = job.anchor().as<ir::Pool>();
+  return pool != nullptr ? pool->window : job.anchor().as<ir::Conv>()->window;
+}
+
+int64_t taps_of(const ir::Window& window) {
+  int64_t taps = 1;
+  for (const ir::WindowAxis& axis : window) taps *= axis.size;
+  return taps;
+}
+
+double padding_of(const Job& job) {
+  const auto* pool = job.anchor().as<ir::Pool>();
+  if (pool == nullptr) return job.anchor().as<ir::Conv>()->zero_points.lhs;
+  return pool->kind == ir::Pool::Kind::max ? Tensor::filled({job.anchor().type.data_type}, -INFINITY).at(0) : 0;
+}
 
 std::string read_weights(KernelBuilder& builder, const ir::Access& weights, const Coordinates& at, int width,
                          DataType sum_type, int32_t zero_point) {
@@ -62,48 +101,58 @@ void define_window(KernelBuilder& builder, const ir::Window& window, const Shape
   }
 }
 
+void add_window_loop(KernelBuilder& builder, const Job& job, std::string_view cell, const ir::Access& weights,
+                     const Strips& strips) {
+  const auto* pool = job.anchor().as<ir::Pool>();
+  const DataType type = job.anchor().type.data_type;
+  const int64_t channels = job.anchor().type.shape.back();
+  const int64_t taps = taps_of(window_of(job));
+  const bool unrolls_lines = !builder.target().is_cpu() && taps <= (strips.is_eager && strips.length <= 4 ? 49 : 25);
+  builder.define(
+      {{"STRIP", strips.length}, {"LINES", strips.lines}, {"SKIPS_PADDING", !strips.is_eager || !unrolls_lines}});
+  builder.define("Sum", vector_name(type, strips.width));
+  builder.define_unroll("TAP_UNROLL", window_of(job).back().size <= 7);
+  builder.define_unroll("LINE_UNROLL", unrolls_lines);
+
+  const Coordinates tap{{"tap", taps}, {"channel", channels}};
+  if (pool != nullptr) {
+    const bool is_max = pool->kind == ir::Pool::Kind::max;
+    builder.add_function("Sum", "read_weights", tap, "(Sum)(0)");
+    builder.define("ACCUMULATE(sum, cell, weight)",
+                   builder.library().arithmetic(is_max ? "op_maximum" : "op_add", type, strips.width) + "(sum, cell)");
+  } else {
+    add_product(builder, job, weights, tap, strips.width);
+  }
+  builder.define("IDENTITY", literal(pool != nullptr ? padding_of(job) : 0, type));
+  builder.add_function("Sum", "read_picture", {{"pixel"}, {"channel"}},
+                       fmt::format("{} - {}", cell, literal(pool != nullptr ? 0 : padding_of(job), type)));
+  add_epilogue(builder, job, channels, strips.width);
+  builder.include("window.cl");
+}
+
 Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& weights) {
   const ir::Node& node = job.anchor();
   const auto* pool = node.as<ir::Pool>();
-  const ir::Window& window = pool != nullptr ? pool->window : node.as<ir::Conv>()->window;
+  const ir::Window& window = window_of(job);
   const Shape& input = job.operand_type(0).shape;
   const Shape& output = node.type.shape;
-  const DataType type = node.type.data_type;
   const int64_t channels = output.back();
   const int64_t line = output[output.size() - 2];
-  const int width = width_along(builder.target(), channels);
-  const int64_t strip = strip_length(builder.target(), job, line, node.type.size() / width);
-  int64_t taps = 1;
-  for (const ir::WindowAxis& axis : window) taps *= axis.size;
-
-  define_window(builder, window, input, output);
-  builder.define("STRIP", strip);
-  builder.define("Sum", vector_name(type, width));
-  builder.define_unroll("TAP_UNROLL", window.back().size <= 7);
-  builder.define_unroll("LINE_UNROLL", !builder.target().is_cpu() && taps <= 25);
-
-  const Coordinates tap{{"tap", taps}, {"channel", channels}};
-  double zero_point = 0;
-  const bool is_max = pool != nullptr && pool->kind == ir::Pool::Kind::max;
-  if (pool != nullptr) {
-    builder.add_function("Sum", "read_weights", tap, "(Sum)(0)");
-    builder.define("ACCUMULATE(sum, cell, weight)",
-                   builder.library().arithmetic(is_max ? "op_maximum" : "op_add", type, width) + "(sum, cell)");
-  } else {
-    zero_point = add_product(builder, job, weights, tap, width);
-  }
-  builder.define("IDENTITY", literal(is_max ? Tensor::filled({type}, -INFINITY).at(0) : 0, type));
+  const int64_t lines = window.size() > 1 ? output[output.size() - 3] : 1;
+  const int64_t taps = taps_of(window);
+  const Strips visit = choose_strips(builder.target(), job);
+  const int width = visit.width;
+  const int64_t strip = visit.length;
 
   // With a depth multiplier, each input channel stands once for each of its outputs.
   ir::Access picture = job.operand(0);
   picture.view.axes.push_back({channels / input.back(), {{channels / input.back(), 0}}});
   const Coordinates at{{"pixel", job.operand_type(0).size() / input.back()}, {"channel", channels}};
-  builder.add_function("Sum", "read_picture", at,
-                       fmt::format("{} - {}", builder.read(picture, at, width), literal(zero_point, type)));
-  add_epilogue(builder, job, channels, width);
-  builder.include("window.cl");
+  define_window(builder, window, input, output);
+  add_window_loop(builder, job, builder.read(picture, at, width), weights, visit);
 
-  const int64_t strips = node.type.size() / channels / line * ceil_div(line, strip);
+  const int64_t planes = node.type.size() / channels / line / lines;
+  const int64_t strips = planes * ceil_div(lines, visit.lines) * ceil_div(line, strip);
   const Sweep sweep{strips, channels, width, static_cast<double>(strip * (taps + 4))};
   return finish_sweep(std::move(builder), pool != nullptr ? "pool" : "depthwise", sweep,
                       (pool != nullptr ? 1.0 : 2.0) * static_cast<double>(taps * node.type.size()));

@@ -53,7 +53,8 @@ bool overflows_half(double value) {
 }
 
 /// For each node, whether the graph itself shows that half cannot hold it: it comes from a huge constant, as an
-/// attention mask does, from wide integers or from a `kept` node, with no product or window in between.
+/// attention mask does, from wide integers or from a `kept` node, with no product or window in between. An input
+/// that is only padded keeps its range too.
 std::vector<bool> find_wide_values(const Graph& graph, const std::set<NodeId>& kept) {
   std::vector<bool> is_wide(graph.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -70,7 +71,7 @@ std::vector<bool> find_wide_values(const Graph& graph, const std::set<NodeId>& k
       is_wide[id] = is_wide[node.operands[0]];  // Neither an index nor a bound widens it.
     } else if (node.is<Elementwise, Cast, Concat>() || is_view(node)) {
       is_wide[id] = std::ranges::any_of(node.operands, [&](NodeId operand) { return is_wide[operand]; }) ||
-                    (node.is<Pad>() && overflows_half(node.as<Pad>()->fill));
+                    (node.is<Pad>() && (overflows_half(node.as<Pad>()->fill) || graph[node.operands[0]].is<Input>()));
     }
   }
   return is_wide;

@@ -10,6 +10,8 @@
 //            v  # . . . . . . . # . . . . . . .
 //
 // BLOCK_M, BLOCK_N, CHUNK_PIECES. WIDTH and the words in a piece are 4, so a Sum is also a vector of words.
+// PRODUCT_ROW(o, m)   the left row for row `m`; past the last one it is any that exists
+// STORES_IN_SCRATCH   whether `store_result` overwrites the chunks
 
 #define ITEMS_M (BLOCK_M / TILE_M)
 #define ITEMS_N (BLOCK_N / (VECTORS * 4))
@@ -82,10 +84,9 @@ INLINE void run_tile(Operands o, int block, __local uint4* scratch) {
   const int item_m = MOD(DIV(LOCAL_ID, LOCKSTEP_N), ITEMS_M);
   const int item_n = DIV(LOCAL_ID, LOCKSTEP_N * ITEMS_M) * LOCKSTEP_N + MOD(LOCAL_ID, LOCKSTEP_N);
 
-  // Rows past the last one repeat it, and are dropped at the end.
   LhsRow rows[LHS_LOADS];
   FOR_EACH_SLOT(load, slot, LHS_SLOTS)
-  rows[load] = lhs_row(batch, min(block_m + DIV(slot, CHUNK_PIECES), (Index)(M - 1)));
+  rows[load] = lhs_row(batch, PRODUCT_ROW(o, block_m + DIV(slot, CHUNK_PIECES)));
 
   Tile tile;
   clear_tile(&tile);
@@ -98,6 +99,7 @@ INLINE void run_tile(Operands o, int block, __local uint4* scratch) {
     multiply_chunk(&tile, chunks + chunk % 2, item_m, item_n);
   }
 
+  if (STORES_IN_SCRATCH) barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL for (int i = 0; i < TILE_M; i += 4) {
     finish_rows(o, &tile, i, batch, block_m + item_m * 4 + i * ITEMS_M, 0, block_n + item_n * 4, ITEMS_N * 4);
   }

@@ -11,6 +11,8 @@
 // MULTIPLY_ADD(sum, word, words)
 // ROWS_OVERHANG, ROWS_OVERLAP      whether the last tile reaches past the last row, or is moved up to end there
 // HAS_EDGE_COLUMNS                 whether some vectors lie wholly past the last column
+// CLAMPS_EDGES                     whether those run the epilogue too, on the nearest vector, so that no read waits
+//                                  behind a branch
 
 #define PIECES_PER_RUN CEIL_DIV(RUN_LENGTH, PIECE)
 #define PIECES (RUNS * PIECES_PER_RUN)
@@ -75,21 +77,25 @@ INLINE void finish_rows(Operands o, const Tile* tile, int first, Index batch, In
 #define EXISTS(i, j) ((!ROWS_OVERHANG || m + (i) < M) && (!HAS_EDGE_COLUMNS || column + column_step * (j) < N))
 #define IS_NEW(i) (!ROWS_OVERLAP || m + (i) >= valid_m)
 #define RESULT_ROW(row) (BATCH_IS_GROUP ? BATCHES * (row) + batch : batch * M + (row))
+#define NEAREST_ROW(row) (CLAMPS_EDGES && ROWS_OVERHANG ? min((Index)(row), (Index)(M - 1)) : (row))
+#define NEAREST_COLUMN(column) \
+  (CLAMPS_EDGES && HAS_EDGE_COLUMNS ? min((Index)(column), (Index)((N - 1) / WIDTH * WIDTH)) : (column))
 
   // The compiler must assume that a store changes what the epilogue reads, so all reads come first.
   Result results[FINISH_ROWS][VECTORS];
   FOR_EACH_PAIR(i, FINISH_ROWS, j, VECTORS) {
-    if (!EXISTS(i, j)) continue;
+    if (!CLAMPS_EDGES && !EXISTS(i, j)) continue;
+    const Index its_column = NEAREST_COLUMN(column + j * column_step);
     Sum sum = tile->sums[first + i][j];
 #if RHS_ZERO != 0
     sum -= RHS_ZERO * tile->sums[first + i][VECTORS];
 #endif
 #if LHS_ZERO != 0
-    sum -= LHS_ZERO * (read_column_sums(o, batch, column + j * column_step) - COLUMN_SUM_OF_ZEROS);
+    sum -= LHS_ZERO * (read_column_sums(o, batch, its_column) - COLUMN_SUM_OF_ZEROS);
 #endif
     // An old row may have been overwritten in place by now, so a new one is read in its stead.
     results[i][j] =
-        epilogue(o, RESULT_ROW(IS_NEW(i) ? m + i : valid_m), column + j * column_step, CONVERT_VECTOR(WideSum, sum));
+        epilogue(o, RESULT_ROW(IS_NEW(i) ? NEAREST_ROW(m + i) : valid_m), its_column, CONVERT_VECTOR(WideSum, sum));
   }
   FOR_EACH_PAIR(i, FINISH_ROWS, j, VECTORS) {
     if (EXISTS(i, j) && IS_NEW(i)) store_result(o, RESULT_ROW(m + i), column + j * column_step, results[i][j]);

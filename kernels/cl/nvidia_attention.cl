@@ -1,136 +1,200 @@
-// Attention on halves, through `mma.sync`. The method is that of attention.cl. A warp takes 16 queries, and loads its
-// fragments straight from global memory, so warps share nothing.
+// Attention on the matrix units, by the method of attention.cl. A warp takes 16 queries, and loads its fragments
+// straight from global memory. Where there are few queries, SPLIT warps share out their keys.
 //
-// A product sums over its depth in any order, and its columns may stand for any keys. Both are chosen so that the
-// lane 4g + q of a warp reads and holds neighbours:
+// A product's columns may stand for any keys. They are chosen so that the lane 4g + q of a warp reads and holds
+// neighbours. With PIECE elements in 16 bytes, and a step of four pieces:
 //
-//     queries and keys   depths 8q .. 8q + 7 of each 32
-//     scores             queries g and g + 8, keys 4q .. 4q + 3 of each 16
-//     values             those four keys, columns 4g .. 4g + 3 of each 32
+//     queries and keys   piece q of each step of the depth
+//     scores             queries g and g + 8, piece q of each step of the keys
+//     values             those keys, columns 4g .. 4g + 3 of each 32
 //     results            queries g and g + 8, columns 8q .. 8q + 7 of each 32
 //
-// BATCHES, QUERIES, KEYS, DEPTH, VALUE_DEPTH, ZEROES_NAN, score   as in attention.cl, with 4 keys in a vector
-// STEPS                                                           the sets of 16 keys in a chunk
-// read_queries, read_keys, read_values   (o, batch, row, pair): pairs of halves, as an int4, an int4 and an int2
+// BATCHES, QUERIES, KEYS, DEPTH, VALUE_DEPTH, ZEROES_NAN, score   as in attention.cl, with PIECE keys in a vector
+// STEPS                                                           the steps of keys in a chunk
+// read_queries, read_keys, read_values   (o, batch, row, word): a piece, a piece and four columns; zeros past the ends
 
+#define PIECE (IS_SPLIT ? 4 : 8)
+#define STEP (4 * PIECE)
+#define CHUNK (STEPS * STEP)
+#define DEPTH_STEPS CEIL_DIV(DEPTH, STEP)
+#define COLUMN_STEPS CEIL_DIV(VALUE_DEPTH, 32)
 #define QUERY_BLOCKS CEIL_DIV(QUERIES, 16)
-#define LANE (LOCAL_ID % 32)
-#define KEY(index) (KEYS % (16 * STEPS) == 0 ? (index) : min((Index)(index), (Index)(KEYS - 1)))
+#define WARP DIV(LOCAL_ID, 32)
+#define ELEMENT(vector, index) ((float*)&(vector))[index]
 
-/// `sums` (rows g, g, g + 8, g + 8) plus a product of 16 x 16 by 16 x 8.
-INLINE float4 multiply(int4 a, int2 b, float4 sums) {
-  float x = sums.x, y = sums.y, z = sums.z, w = sums.w;
-  __asm__ volatile(
-      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, "
-      "%3};"
-      : "+f"(x), "+f"(y), "+f"(z), "+f"(w)
-      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
-  return (float4)(x, y, z, w);
+#if IS_SPLIT
+typedef float4 Scores;
+typedef int4 Values;
+
+INLINE uint4 piece_of_weights(Scores weights) {
+  return as_uint4(weights);
 }
 
-INLINE int to_halves(float2 pair) {
-  int halves;
-  __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(pair.y), "f"(pair.x));
-  return halves;
+INLINE uint4 piece_of_column(const Values rows[PIECE], int column) {
+  uint4 piece;
+  UNROLL for (int row = 0; row < 4; ++row)((int*)&piece)[row] = ((const int*)&rows[row])[column];
+  return piece;
+}
+#else
+typedef float8 Scores;
+typedef int2 Values;
+
+INLINE uint4 piece_of_weights(Scores weights) {
+  return as_uint4(TO_PAIRS(weights));
 }
 
-/// The low or the high half of `a`, and then that of `b`.
-INLINE int zip_halves(int a, int b, bool high) {
-  int halves;
-  __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(halves) : "r"(a), "r"(b), "r"(high ? 0x7632 : 0x5410));
-  return halves;
-}
-
-/// The sum or the maximum over the four lanes that share a query.
-INLINE float across_quad(float4 values, bool takes_maximum) {
-  float value = takes_maximum ? fmax(fmax(values.x, values.y), fmax(values.z, values.w))
-                              : values.x + values.y + values.z + values.w;
-  UNROLL for (int distance = 1; distance <= 2; distance *= 2) {
-    float other;
-    __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(value), "r"(distance));
-    value = takes_maximum ? fmax(value, other) : value + other;
+INLINE uint4 piece_of_column(const Values rows[PIECE], int column) {
+  uint4 piece;
+  UNROLL for (int word = 0; word < 4; ++word) {
+    const Values a = rows[2 * word], b = rows[2 * word + 1];
+    __asm__("prmt.b32 %0, %1, %2, %3;"
+            : "=r"(((uint*)&piece)[word])
+            : "r"(column < 2 ? a.x : a.y), "r"(column < 2 ? b.x : b.y), "r"(column % 2 ? 0x7632 : 0x5410));
   }
-  return value;
+  return piece;
+}
+#endif
+
+/// The running softmax of a lane's two queries. In each float4, x and y belong to the upper one.
+typedef struct {
+  float4 peaks;
+  float4 totals;  // of this lane's keys alone, in two halves
+  float4 sums[COLUMN_STEPS][4];
+} Softmax;
+
+#define FOR_EACH_COLUMN(d, j) FOR_EACH_PAIR(d, COLUMN_STEPS, j, 4)
+
+/// What to subtract from scores, so that their exponentials are safe even where all are masked.
+INLINE float4 bases_of(float4 peaks) {
+  return peaks == -INFINITY ? (float4)(0) : peaks;
 }
 
-/// The scores of this lane's two queries, for the 16 keys from `first_key` on.
-INLINE void score_step(Operands o, const int4 queries[2][DEPTH / 32], Index batch, const Index query[2],
-                       Index first_key, float4 scores[2]) {
-  float4 sums[2] = {(float4)(0), (float4)(0)};
-  FOR_EACH_PAIR(part, 2, d, DEPTH / 32) {
-    const int4 key =
-        read_keys(o, batch, KEY(first_key + LANE / 8 * 4 + 2 * part + LANE / 4 % 2), d * 16 + LANE % 4 * 4);
-    const int4 upper = queries[0][d], lower = queries[1][d];
-    sums[part] = multiply((int4)(upper.x, lower.x, upper.y, lower.y), key.xy, sums[part]);
-    sums[part] = multiply((int4)(upper.z, lower.z, upper.w, lower.w), key.zw, sums[part]);
-  }
-  const int key = first_key + LANE % 4 * 4;
-  UNROLL for (int row = 0; row < 2; ++row) {
-    const float4 sum = row == 0 ? (float4)(sums[0].xy, sums[1].xy) : (float4)(sums[0].zw, sums[1].zw);
-    scores[row] = score(o, batch, query[row], KEY(key) / 4 * 4, sum);
-    if (KEYS % (16 * STEPS) != 0) scores[row] = key + LANES_4 < KEYS ? scores[row] : (float4)(-INFINITY);
-  }
-}
-
-INLINE void add_step(Operands o, const float4 weights[2], Index batch, Index first_key,
-                     float4 sums[VALUE_DEPTH / 32][4]) {
-  const int4 halves =
-      (int4)(to_halves(weights[0].xy), to_halves(weights[1].xy), to_halves(weights[0].zw), to_halves(weights[1].zw));
-  UNROLL for (int d = 0; d < VALUE_DEPTH / 32; ++d) {
-    int2 values[4];
-    UNROLL for (int i = 0; i < 4; ++i) values[i] =
-        read_values(o, batch, KEY(first_key + LANE % 4 * 4 + i), d * 16 + LANE / 4 * 2);
-    UNROLL for (int j = 0; j < 4; ++j) {
-      const int4 pairs = j < 2 ? (int4)(values[0].x, values[1].x, values[2].x, values[3].x)
-                               : (int4)(values[0].y, values[1].y, values[2].y, values[3].y);
-      const int2 column = (int2)(zip_halves(pairs.x, pairs.y, j % 2), zip_halves(pairs.z, pairs.w, j % 2));
-      sums[d][j] = multiply(halves, column, sums[d][j]);
+/// The scores for the step of keys from `first_key` on. Adds NaN to `faults` if a product is not finite.
+INLINE void score_step(Operands o, const uint4 queries[2][DEPTH_STEPS], Index batch, const Index query[2],
+                       Index first_key, Scores scores[2], float4* faults, bool is_plain) {
+  UNROLL for (int pair = 0; pair < PIECE / 2; ++pair) {
+    const Index key = first_key + LANE / 8 * PIECE + 2 * pair + LANE / 4 % 2;
+    float4 sums = (float4)(0);
+    UNROLL for (int d = 0; d < DEPTH_STEPS; ++d) {
+      sums = multiply(queries[0][d], queries[1][d], as_uint4(read_keys(o, batch, key, d * 16 + LANE % 4 * 4)), sums,
+                      is_plain);
     }
+    *faults += sums * 0.0f;
+    FOR_EACH_PAIR(row, 2, i, 2) ELEMENT(scores[row], 2 * pair + i) = ELEMENT(sums, 2 * row + i);
+  }
+  const int key = first_key + LANE % 4 * PIECE;
+  UNROLL for (int row = 0; row < 2; ++row) {
+    const Index nearest = KEYS % CHUNK == 0 ? key : min(key, (KEYS - 1) / PIECE * PIECE);
+    scores[row] = score(o, batch, query[row], nearest, scores[row]);
+    UNROLL for (int i = 0; i < PIECE; ++i) if (KEYS % CHUNK != 0 && key + i >= KEYS) ELEMENT(scores[row], i) =
+        -INFINITY;
+  }
+}
+
+/// Turns the `scores` of a chunk into weights, and brings what `softmax` has so far to their scale.
+INLINE void weigh(Softmax* softmax, Scores scores[STEPS][2]) {
+  float4 peaks = softmax->peaks;
+  UNROLL for (int row = 0; row < 2; ++row) {
+    float peak = ELEMENT(peaks, 2 * row);
+    FOR_EACH_PAIR(step, STEPS, i, PIECE) peak = fmax(peak, ELEMENT(scores[step][row], i));
+    peak = fmax(peak, from_lane(peak, LANE ^ 1));
+    ELEMENT(peaks, 2 * row) = fmax(peak, from_lane(peak, LANE ^ 2));
+  }
+  const float4 bases = bases_of(peaks.xxzz);
+  const float4 rescale = EXP_4(softmax->peaks.xxzz - bases);
+  softmax->peaks = peaks.xxzz;
+  softmax->totals *= rescale;
+  FOR_EACH_COLUMN(d, j) softmax->sums[d][j] *= rescale;
+  FOR_EACH_PAIR(step, STEPS, row, 2) {
+    scores[step][row] = EXP(scores[step][row] - (row == 0 ? bases.x : bases.z));
+    UNROLL for (int i = 0; i < PIECE; ++i) ELEMENT(softmax->totals, 2 * row + i % 2) += ELEMENT(scores[step][row], i);
+  }
+}
+
+/// Takes in this warp's share of the keys. Returns whether every product was finite.
+INLINE bool attend(Operands o, Index batch, Index first_query, Softmax* softmax, bool is_plain) {
+  const Index query[2] = {min(first_query, (Index)(QUERIES - 1)), min(first_query + 8, (Index)(QUERIES - 1))};
+  uint4 queries[2][DEPTH_STEPS];
+  FOR_EACH_PAIR(row, 2, d, DEPTH_STEPS)
+  queries[row][d] = as_uint4(read_queries(o, batch, query[row], d * 16 + LANE % 4 * 4));
+  float4 faults = (float4)(0);
+  softmax->peaks = (float4)(-INFINITY);
+  softmax->totals = (float4)(0);
+  FOR_EACH_COLUMN(d, j) softmax->sums[d][j] = (float4)(0);
+
+  NO_UNROLL for (Index first_key = MOD(WARP, SPLIT) * CHUNK; first_key < KEYS; first_key += SPLIT * CHUNK) {
+    Values values[STEPS][COLUMN_STEPS][PIECE];
+    FOR_EACH_PAIR(step, STEPS, d, COLUMN_STEPS) UNROLL for (int i = 0; i < PIECE; ++i) {
+      values[step][d][i] =
+          read_values(o, batch, first_key + step * STEP + LANE % 4 * PIECE + i, (d * 8 + LANE / 4) * (16 / PIECE));
+    }
+    Scores weights[STEPS][2];
+    UNROLL for (int step = 0; step < STEPS; ++step) {
+      score_step(o, queries, batch, query, first_key + step * STEP, weights[step], &faults, is_plain);
+    }
+    weigh(softmax, weights);
+    UNROLL for (int step = 0; step < STEPS; ++step) FOR_EACH_COLUMN(d, j) {
+      softmax->sums[d][j] = multiply(piece_of_weights(weights[step][0]), piece_of_weights(weights[step][1]),
+                                     piece_of_column(values[step][d], j), softmax->sums[d][j], is_plain);
+    }
+  }
+  FOR_EACH_COLUMN(d, j) faults += softmax->sums[d][j] * 0.0f;
+  return faults.x + faults.y + faults.z + faults.w == 0;
+}
+
+#if IS_SPLIT
+OUTLINE Softmax attend_plainly(Operands o, Index batch, Index first_query) {
+  Softmax softmax;
+  attend(o, batch, first_query, &softmax, true);
+  return softmax;
+}
+#endif
+
+/// Adds the shares of the other warps to that of the first, in a fixed order.
+INLINE void gather_shares(Softmax* softmax, __local float4* scratch) {
+#define SHARE(warp, index) scratch[((warp) * (2 + COLUMN_STEPS * 4) + (index)) * 32 + LANE]
+  SHARE(WARP, 0) = softmax->peaks;
+  SHARE(WARP, 1) = softmax->totals;
+  FOR_EACH_COLUMN(d, j) SHARE(WARP, 2 + d * 4 + j) = softmax->sums[d][j];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (WARP > 0) return;
+  UNROLL for (int warp = 1; warp < SPLIT; ++warp) softmax->peaks = fmax(softmax->peaks, SHARE(warp, 0));
+  softmax->totals = (float4)(0);
+  FOR_EACH_COLUMN(d, j) softmax->sums[d][j] = (float4)(0);
+  UNROLL for (int warp = 0; warp < SPLIT; ++warp) {
+    const float4 scale = EXP_4(SHARE(warp, 0).xxzz - bases_of(softmax->peaks.xxzz));
+    softmax->totals += SHARE(warp, 1) * scale;
+    FOR_EACH_COLUMN(d, j) softmax->sums[d][j] += SHARE(warp, 2 + d * 4 + j) * scale;
   }
 }
 
 INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
-  const Index block = tile * (GROUP_SIZE / 32) + LOCAL_ID / 32;
+  const Index block = tile * (GROUP_SIZE / 32 / SPLIT) + DIV(WARP, SPLIT);
   if (block >= BATCHES * QUERY_BLOCKS) return;
   const Index batch = DIV(block, QUERY_BLOCKS);
   const Index first_query = MOD(block, QUERY_BLOCKS) * 16 + LANE / 4;
-  const Index query[2] = {min(first_query, (Index)(QUERIES - 1)), min(first_query + 8, (Index)(QUERIES - 1))};
-  int4 queries[2][DEPTH / 32];
-  FOR_EACH_PAIR(row, 2, d, DEPTH / 32) queries[row][d] = read_queries(o, batch, query[row], d * 16 + LANE % 4 * 4);
+  Softmax softmax;
+  const bool is_finite = attend(o, batch, first_query, &softmax, false);
+#if IS_SPLIT
+  if (is_true_in_any_lane(!is_finite)) softmax = attend_plainly(o, batch, first_query);
+#endif
+#if SPLIT > 1
+  gather_shares(&softmax, (__local float4*)scratch);
+  if (WARP > 0) return;
+#endif
 
-  float peak[2] = {-INFINITY, -INFINITY};
-  float4 total[2] = {(float4)(0), (float4)(0)};
-  float4 sums[VALUE_DEPTH / 32][4];
-  FOR_EACH_PAIR(d, VALUE_DEPTH / 32, j, 4) sums[d][j] = (float4)(0);
-  for (Index first_key = 0; first_key < KEYS; first_key += 16 * STEPS) {
-    float4 weights[STEPS][2];
-    UNROLL for (int step = 0; step < STEPS; ++step)
-        score_step(o, queries, batch, query, first_key + 16 * step, weights[step]);
-    float rescale[2];
-    UNROLL for (int row = 0; row < 2; ++row) {
-      float4 peaks = (float4)(peak[row]);
-      UNROLL for (int step = 0; step < STEPS; ++step) peaks = fmax(peaks, weights[step][row]);
-      const float new_peak = across_quad(peaks, true);
-      const float base = new_peak == -INFINITY ? 0 : new_peak;
-      rescale[row] = native_exp(peak[row] - base);
-      peak[row] = new_peak;
-      total[row] *= rescale[row];
-      UNROLL for (int step = 0; step < STEPS; ++step) total[row] += weights[step][row] =
-          native_exp(weights[step][row] - base);
+  UNROLL for (int row = 0; row < 2; ++row) {
+    float total = ELEMENT(softmax.totals, 2 * row) + ELEMENT(softmax.totals, 2 * row + 1);
+    total += from_lane(total, LANE ^ 1);
+    total += from_lane(total, LANE ^ 2);
+    UNROLL for (int d = 0; d < COLUMN_STEPS; ++d) {
+      const Index column = d * 32 + LANE % 4 * 8;
+      if (first_query + 8 * row >= QUERIES || (VALUE_DEPTH % 32 != 0 && column >= VALUE_DEPTH)) continue;
+      float8 line;
+      UNROLL for (int i = 0; i < 8; ++i) ELEMENT(line, i) = ELEMENT(softmax.sums[d][i % 4], 2 * row + i / 4);
+      const float8 result = ZEROES_NAN && !(total > 0) ? (float8)(0) : line * (1 / total);
+      const Index result_row = batch * QUERIES + first_query + 8 * row;
+      store_result(o, result_row, column, epilogue(o, result_row, column, result));
     }
-    FOR_EACH_PAIR(d, VALUE_DEPTH / 32, j, 4) sums[d][j] *= (float4)(rescale[0], rescale[0], rescale[1], rescale[1]);
-    UNROLL for (int step = 0; step < STEPS; ++step) add_step(o, weights[step], batch, first_key + 16 * step, sums);
-  }
-
-  const float totals[2] = {across_quad(total[0], false), across_quad(total[1], false)};
-  FOR_EACH_PAIR(row, 2, d, VALUE_DEPTH / 32) {
-    if (first_query + 8 * row >= QUERIES) continue;
-    const float4* s = sums[d];
-    const float8 line = row == 0 ? (float8)(s[0].x, s[1].x, s[2].x, s[3].x, s[0].y, s[1].y, s[2].y, s[3].y)
-                                 : (float8)(s[0].z, s[1].z, s[2].z, s[3].z, s[0].w, s[1].w, s[2].w, s[3].w);
-    const float8 result = ZEROES_NAN && !(totals[row] > 0) ? (float8)(0) : line * (1 / totals[row]);
-    const Index result_row = batch * QUERIES + query[row];
-    const Index column = d * 32 + LANE % 4 * 8;
-    store_result(o, result_row, column, epilogue(o, result_row, column, result));
   }
 }

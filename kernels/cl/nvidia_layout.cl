@@ -1,4 +1,5 @@
-// How both operands of the matrix loop lie in local memory. The right one is packed in the same form.
+// How both operands of the matrix loop lie in local memory. The right one is packed in the same form. It follows
+// nvidia_split.cl.
 //
 // A piece is 16 bytes of depth, and a chunk is 8 pieces: one line of 128 bytes for each row on the left, and for each
 // column on the right. A line's pieces change places with its number, so that the same piece of 8 neighbouring lines
@@ -25,9 +26,6 @@
 #define PLANE_BYTES (BLOCK_N * LINE_BYTES)
 #define RHS_CHUNK_BYTES (PLANES * PLANE_BYTES)
 
-// Before they are split, floats are scaled up so far that the last bit of the smallest one is a normal number.
-#define SPLIT_SCALE 0x1p24f
-
 INLINE uint place_of_piece(int line, int piece) {
   return line * LINE_BYTES + (piece ^ (line & 7)) * 16;
 }
@@ -39,11 +37,6 @@ INLINE int line_of_row(int row) {
 INLINE int line_of_column(int column) {
   const int lane = MOD(column, WIDTH);
   return column - MOD(column, 4 * WIDTH) + lane / 2 * 8 + MOD(DIV(column, WIDTH), 4) * 2 + lane % 2;
-}
-
-/// The nearest floats with 10 bits of mantissa, which is all that the matrix units read. It may lose a NaN.
-INLINE float4 nearest_tf32(float4 x) {
-  return as_float4((as_uint4(x) + 0x1000) & ~0x1fffu);
 }
 
 /// A piece as the matrix units take it.

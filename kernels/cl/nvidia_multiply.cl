@@ -10,7 +10,6 @@
 #define BANDS (TILE_M / 2)
 #define BAND_N (VECTORS * WIDTH * 4)
 #define BAND_SUMS (BAND_N / 2)
-#define STEPS (PIECES < 8 ? CEIL_DIV(PIECES, 2) : 4)
 #define LANE MOD(LOCAL_ID, 32)
 #define WARP MOD(DIV(LOCAL_ID, 32), 4)
 
@@ -69,19 +68,28 @@ INLINE void multiply_step(Sums* sums, LhsStep lhs, uint rhs, int step, bool keep
 #endif
 }
 
+typedef struct {
+  LhsStep steps[STEPS];
+} LhsChunk;
+
+INLINE LhsChunk lhs_chunk(uint lines) {
+  LhsChunk lhs;
+  UNROLL for (int step = 0; step < STEPS; ++step) lhs.steps[step] = lhs_step(lines, step);
+  return lhs;
+}
+
 #if FORMAT == FORMAT_F32
 
 /// Starts to replace `sums` by the chunk's product, as low x high + high x low + high x high. The units round each
 /// addition towards zero, so the small terms go first, while the sums are small too.
-INLINE void start_products(Sums* sums, uint lhs, uint rhs) {
-  LhsStep high[STEPS];
-  UNROLL for (int step = 0; step < STEPS; ++step) high[step] = lhs_step(lhs, step);
+INLINE void start_products(Sums* sums, LhsChunk lhs, uint rhs) {
+  LhsStep* high = lhs.steps;
   UNROLL for (int step = 0; step < STEPS; ++step) {
     LhsStep low;
     UNROLL for (int band = 0; band < BANDS; ++band) {
-      const float4 scaled = as_float4(high[step].bands[band]) * SPLIT_SCALE;
-      high[step].bands[band] = as_uint4(nearest_tf32(scaled));
-      low.bands[band] = as_uint4(scaled - nearest_tf32(scaled));
+      const Parts parts = split(high[step].bands[band]);
+      high[step].bands[band] = parts.high;
+      low.bands[band] = parts.low;
     }
     PUBLISH_REGISTERS();
     multiply_step(sums, low, rhs, step, step > 0);
@@ -94,9 +102,8 @@ INLINE void start_products(Sums* sums, uint lhs, uint rhs) {
 #else
 
 /// Starts to add the chunk's product to `sums`.
-INLINE void start_products(Sums* sums, uint lhs, uint rhs) {
-  LhsStep steps[STEPS];
-  UNROLL for (int step = 0; step < STEPS; ++step) steps[step] = lhs_step(lhs, step);
+INLINE void start_products(Sums* sums, LhsChunk lhs, uint rhs) {
+  LhsStep* steps = lhs.steps;
   FOR_EACH_PAIR(step, STEPS, band, BANDS) {
 #if FORMAT == FORMAT_TF32
     steps[step].bands[band] = rounded_to_tf32(steps[step].bands[band]);

@@ -8,9 +8,9 @@ INLINE uint local_address(__local const void* pointer) {
   return (uint)(ulong)pointer;
 }
 
-/// Starts to copy a piece, or zeros if it does not exist. It goes past the first-level cache.
-INLINE void start_copy(uint target, __global const void* source, bool exists) {
-  __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(source), "r"(exists ? 16 : 0));
+/// Starts to copy the first `bytes` of a piece, and fills it up with zeros. It goes past the first-level cache.
+INLINE void start_copy(uint target, __global const void* source, int bytes) {
+  __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(source), "r"(bytes));
 }
 
 /// Closes a batch of copies.

@@ -32,11 +32,16 @@ INLINE Vector finish(Vector total, Line line, __local uint4* scratch) {
   total = COMBINE((Vector)(total.s0), (Vector)(total.s1));
 #endif
 
-#if SPLIT > 1
+#if IN_WARP > 1
+  UNROLL for (int distance = 1; distance < IN_WARP; distance *= 2) {
+    total = COMBINE(total, (Vector)(from_lane(*(float*)&total, LOCAL_ID ^ distance)));
+  }
+#endif
+#if SPLIT > IN_WARP
   __local Vector* mine = (__local Vector*)scratch + LOCAL_ID;
   *mine = total;
   barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLL for (int distance = SPLIT / 2; distance > 0; distance /= 2) {
+  UNROLL for (int distance = SPLIT / 2; distance >= IN_WARP; distance /= 2) {
     if (line.part < distance) *mine = COMBINE(*mine, mine[distance * PART_STRIDE]);
     barrier(CLK_LOCAL_MEM_FENCE);
   }

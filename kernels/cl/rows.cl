@@ -2,7 +2,7 @@
 // reductions. The generated `run_line` makes one pass for each reduction and one for the result.
 //
 // With INNER = 1 a vector holds neighbours along one line; otherwise it holds one element each of WIDTH lines.
-// SPLIT work-items share a line, each taking every SPLIT-th step.
+// SPLIT work-items share a line, each taking every SPLIT-th step. IN_WARP of them can exchange values in registers.
 
 #if INNER == 1
 #define LINE_STEPS CEIL_DIV(LENGTH, WIDTH)
@@ -26,7 +26,7 @@ typedef struct {
 INLINE Line line_of(int tile, int turn) {
   const int slot = INNER == 1 ? LOCAL_ID / SPLIT : LOCAL_ID % LINES_IN_GROUP;
   const Index index = ((Index)tile * LINES_PER_ITEM + turn) * LINES_IN_GROUP + slot;
-  const bool exists = index < OUTER * LINES_ACROSS;
+  const bool exists = OUTER * LINES_ACROSS % (LINES_PER_ITEM * LINES_IN_GROUP) == 0 || index < OUTER * LINES_ACROSS;
   const Line line = {exists ? DIV(index, LINES_ACROSS) : 0, MOD(index, LINES_ACROSS) * WIDTH,
                      LOCAL_ID / PART_STRIDE % SPLIT, exists};
   return line;

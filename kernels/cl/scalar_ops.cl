@@ -5,6 +5,7 @@
 // Ints, Mask, Unsigned   WIDTH ints; and WIDTH signed and unsigned integers as wide as a Scalar
 // IS_FLOAT               whether Scalar is float
 // CONVERT                CONVERT_SCALAR or CONVERT_VECTOR
+// HAS_OWN_INSTRUCTIONS   defined where nvidia_scalar.cl came first
 
 // A comparison gives 1 on scalars and -1 on vectors.
 #define TO_BOOL(comparison) (CONVERT(Ints, comparison) & 1)
@@ -29,6 +30,7 @@ INLINE Vector op_select(Ints condition, Vector a, Vector b) {
   return CONVERT(Mask, condition) != 0 ? a : b;
 }
 
+#ifndef HAS_OWN_INSTRUCTIONS
 // These pass NaN on. With a constant `b`, as in ReLU, they are one instruction.
 #if IS_FLOAT && ON_CPU
 // So they are between one `a` and the next, as in a reduction.
@@ -44,6 +46,7 @@ INLINE Vector op_minimum(Vector a, Vector b) {
 INLINE Vector op_maximum(Vector a, Vector b) {
   return B_IF(b > a);
 }
+#endif
 
 #if IS_FLOAT
 
@@ -63,9 +66,11 @@ INLINE Vector op_multiply(Vector a, Vector b) {
   return a * b;
 }
 
+#ifndef HAS_OWN_INSTRUCTIONS
 INLINE Vector op_divide(Vector a, Vector b) {
   return a / b;
 }
+#endif
 
 INLINE Vector op_abs(Vector x) {
   return AS(Vector, AS(Mask, x) & INT_MAX);

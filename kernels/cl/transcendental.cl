@@ -20,7 +20,7 @@ INLINE Vector op_exp(Vector x) {
 }
 
 INLINE Vector op_sigmoid(Vector x) {
-  return 1.0f / (1.0f + op_exp(-x));
+  return op_divide((Vector)(1.0f), 1.0f + op_exp(-x));
 }
 
 INLINE Vector with_sign_of(Vector magnitude, Vector x) {
@@ -34,7 +34,7 @@ INLINE Vector op_tanh(Vector x) {
   p = p * square - 0.0537434965f;
   p = p * square + 0.133314908f;
   p = p * square - 0.333332837f;
-  const Vector far = 1.0f - 2.0f / (op_exp(2.0f * magnitude) + 1.0f);
+  const Vector far = 1.0f - op_divide((Vector)(2.0f), op_exp(2.0f * magnitude) + 1.0f);
   return magnitude < 0.625f ? p * square * x + x : with_sign_of(far, x);
 }
 

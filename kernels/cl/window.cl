@@ -1,55 +1,75 @@
-// Slides a window over each channel on its own: depthwise convolution and pooling. One visit computes a strip of
-// STRIP neighbouring outputs for a vector of channels, so that each input is loaded once for each line of the window.
+// Slides a window over each channel on its own: depthwise convolution and pooling. One visit computes strips of STRIP
+// neighbouring outputs on LINES lines, for a vector of channels, so that windows which overlap share their loads.
 //
 //     input line   . a b c d e .        STRIP = 4, SIZE_X = 3, padding 1
 //     outputs        0 1 2 3            cell c feeds outputs 1, 2 and 3
 //
 // IN_*, OUT_*, SIZE_*, STRIDE_*, DILATION_*, PAD_*   the window along Z, Y and X
 // Sum, IDENTITY                                      a vector of sums, and what padding contributes to it
+// SKIPS_PADDING                                      whether to branch around padding; else all loads can start at once
 // read_picture(o, pixel, channel)                    a vector of the input
 // read_weights(o, tap, channel)                      a vector of weights
 // ACCUMULATE(sum, cell, weight)
+// PIXEL(o, plane, y, x), IS_WANTED(o, y, x)          an output's row of the result, and whether it has one
 
-#define STRIPS CEIL_DIV(OUT_X, STRIP)
-#define LAST_STRIP_START ((STRIPS - 1) * STRIP * STRIDE_X - PAD_X)
+#ifndef PIXEL
+#define PIXEL(o, plane, y, x) (((plane)*OUT_Y + (y)) * OUT_X + (x))
+#define IS_WANTED(o, y, x) true
+#endif
 
-/// The cell `place` cells into the strip's part of a line. As `place` is a constant, only the few cells that can be
-/// padding in some strip keep their test.
-INLINE Sum read_cell(Operands o, Index line, Index start, int place, Index channel) {
-  const bool before = place < PAD_X && start + place < 0;
-  const bool after = LAST_STRIP_START + place >= IN_X && start + place >= IN_X;
-  return before || after ? (Sum)(IDENTITY) : read_picture(o, line + start + place, channel);
+#define STEP_X STRIP
+#define STEP_Y LINES
+#define VISITS(AXIS) CEIL_DIV(OUT_##AXIS, STEP_##AXIS)
+#define LAST_START(AXIS) ((VISITS(AXIS) - 1) * STEP_##AXIS * STRIDE_##AXIS - PAD_##AXIS)
+
+// Where `place` or `i` is a constant, these keep their test only for the few that can fail it in some visit.
+#define IS_PADDING(AXIS, start, place)                \
+  (((place) < PAD_##AXIS && (start) + (place) < 0) || \
+   (LAST_START(AXIS) + (place) >= IN_##AXIS && (start) + (place) >= IN_##AXIS))
+#define IS_OUTPUT(AXIS, first, i) ((i) <= (OUT_##AXIS - 1) % STEP_##AXIS || (first) + (i) < OUT_##AXIS)
+
+/// The cell `place` cells into the strip's part of a line.
+INLINE Sum read_cell(Operands o, Index line, bool is_line, Index start, int place, Index channel) {
+  const bool is_padding = IS_PADDING(X, start, place);
+#if SKIPS_PADDING
+  return is_padding ? (Sum)(IDENTITY) : read_picture(o, line + start + place, channel);
+#else
+  const Sum cell = read_picture(o, line + (is_padding ? 0 : start + place), channel);
+  return is_padding || !is_line ? (Sum)(IDENTITY) : cell;
+#endif
 }
 
 INLINE void visit(Operands o, Index strip, Index channel) {
-  const Index x = MOD(strip, STRIPS) * STRIP;
-  const Index output_line = DIV(strip, STRIPS);
-  const Index y = MOD(output_line, OUT_Y);
-  const Index z = MOD(DIV(output_line, OUT_Y), OUT_Z);
-  const Index item = DIV(output_line, OUT_Y * OUT_Z);
+  const Index x = MOD(strip, VISITS(X)) * STRIP;
+  const Index y = MOD(DIV(strip, VISITS(X)), VISITS(Y)) * LINES;
+  const Index plane = DIV(strip, VISITS(X) * VISITS(Y));
+  const Index z = MOD(plane, OUT_Z);
 
-  Sum sums[STRIP];
-  UNROLL for (int i = 0; i < STRIP; ++i) sums[i] = (Sum)(IDENTITY);
+  Sum sums[LINES][STRIP];
+  FOR_EACH_PAIR(j, LINES, i, STRIP) sums[j][i] = (Sum)(IDENTITY);
   LINE_UNROLL for (int window_line = 0; window_line < SIZE_Z * SIZE_Y; ++window_line) {
     const Index input_z = z * STRIDE_Z - PAD_Z + DIV(window_line, SIZE_Y) * DILATION_Z;
-    const Index input_y = y * STRIDE_Y - PAD_Y + MOD(window_line, SIZE_Y) * DILATION_Y;
-    if ((uint)input_z >= IN_Z || (uint)input_y >= IN_Y) continue;
-    const Index line = ((item * IN_Z + input_z) * IN_Y + input_y) * IN_X;
-    TAP_UNROLL for (int tap = 0; tap < SIZE_X; ++tap) {
-      const Sum weight = read_weights(o, window_line * SIZE_X + tap, channel);
-      UNROLL for (int i = 0; i < STRIP; ++i) {
-        const Sum cell = read_cell(o, line, x * STRIDE_X - PAD_X, i * STRIDE_X + tap * DILATION_X, channel);
-        sums[i] = ACCUMULATE(sums[i], cell, weight);
+    UNROLL for (int j = 0; j < LINES; ++j) {
+      const Index start_y = y * STRIDE_Y - PAD_Y;
+      const Index place_y = j * STRIDE_Y + MOD(window_line, SIZE_Y) * DILATION_Y;
+      const bool is_line = (uint)input_z < IN_Z && !IS_PADDING(Y, start_y, place_y);
+      if (SKIPS_PADDING && !is_line) continue;
+      const Index line = is_line ? ((DIV(plane, OUT_Z) * IN_Z + input_z) * IN_Y + start_y + place_y) * IN_X : 0;
+      TAP_UNROLL for (int tap = 0; tap < SIZE_X; ++tap) {
+        const Sum weight = read_weights(o, window_line * SIZE_X + tap, channel);
+        UNROLL for (int i = 0; i < STRIP; ++i) {
+          const Sum cell = read_cell(o, line, is_line, x * STRIDE_X - PAD_X, i * STRIDE_X + tap * DILATION_X, channel);
+          sums[j][i] = ACCUMULATE(sums[j][i], cell, weight);
+        }
       }
     }
   }
 
-  const Index pixel = output_line * OUT_X + x;
-  Result results[STRIP];
-  UNROLL for (int i = 0; i < STRIP; ++i) {
-    if (i <= (OUT_X - 1) % STRIP || x + i < OUT_X) results[i] = epilogue(o, pixel + i, channel, sums[i]);
-  }
-  UNROLL for (int i = 0; i < STRIP; ++i) {
-    if (i <= (OUT_X - 1) % STRIP || x + i < OUT_X) store_result(o, pixel + i, channel, results[i]);
-  }
+#define FOR_EACH_OUTPUT(j, i) \
+  FOR_EACH_PAIR(j, LINES, i, STRIP) if (IS_OUTPUT(Y, y, j) && IS_OUTPUT(X, x, i) && IS_WANTED(o, y + j, x + i))
+  const Index pixel = PIXEL(o, plane, y, x);
+  const Index pitch = PIXEL(o, 0, 1, 0) - PIXEL(o, 0, 0, 0);
+  Result results[LINES][STRIP];
+  FOR_EACH_OUTPUT(j, i) results[j][i] = epilogue(o, pixel + j * pitch + i, channel, sums[j][i]);
+  FOR_EACH_OUTPUT(j, i) store_result(o, pixel + j * pitch + i, channel, results[j][i]);
 }

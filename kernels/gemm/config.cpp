@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <map>
 #include <numeric>
 
 #include "kernels/nvidia/matrix_config.h"
@@ -14,9 +13,6 @@ namespace fusecl::kernels {
 namespace {
 
 constexpr size_t kVectorBytes = 16;
-
-/// Configurations by their expected cost.
-using Offers = std::multimap<double, GemmConfig>;
 
 int64_t words_of(const GemmProblem& problem) {
   return problem.runs * ceil_div(problem.run_length, problem.elements_in_word());
@@ -126,7 +122,7 @@ double desktop_cost(const Target& target, const GemmProblem& problem, const Gemm
   const int64_t sums = config.tile_m * config.tile_n();
   const int64_t resident = std::max<int64_t>(65536 / ((sums + 96) * config.group_size), 1);
   const double waiting = static_cast<double>(ceil_div(turns, resident)) * (trips + 2) * kMemoryLatency;
-  const double storing = static_cast<double>(config.block_m * config.block_n) * kCyclesToStoreWord;
+  const double storing = static_cast<double>(config.block_m * config.block_n) * (problem.stores_locally ? 0.08 : 0.46);
   const double working = static_cast<double>(turns) * ((trips + 1) * cycles_per_trip + storing);
   return std::max(waiting, working) + 0.25 * std::min(waiting, working);
 }
@@ -211,7 +207,7 @@ size_t GemmConfig::scratch_bytes(const GemmProblem& problem) const {
   return sizeof(float) * width * tile_m * (vectors + static_cast<int>(problem.needs_row_sums)) * group_size;
 }
 
-std::vector<GemmConfig> gemm_candidates(const Target& target, const GemmProblem& problem) {
+Offers gemm_offers(const Target& target, const GemmProblem& problem) {
   Offers offers;
   if (target.is_cpu()) {
     offer_cpu_configs(target, problem, offers);
@@ -224,8 +220,12 @@ std::vector<GemmConfig> gemm_candidates(const Target& target, const GemmProblem&
     // The register loop needs nothing of a device, so it also stands in where no other fits.
     offer_mobile_configs(target, problem, offers.empty() ? 0 : offers.rbegin()->first, offers);
   }
+  return offers;
+}
+
+std::vector<GemmConfig> gemm_candidates(const Target& target, const GemmProblem& problem) {
   std::vector<GemmConfig> configs;
-  for (const auto& [cost, config] : offers) configs.push_back(config);
+  for (const auto& [cost, config] : gemm_offers(target, problem)) configs.push_back(config);
   return configs;
 }
 

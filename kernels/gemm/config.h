@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -35,13 +36,14 @@ struct GemmProblem {
   /// Whether the left operand lies in aligned pieces of 16 bytes, in that format.
   bool has_plain_lhs = false;
   bool has_constant_rhs = false;
+  /// About what the epilogue takes for one element on a GPU.
+  double epilogue_instructions = 0;
+  /// Whether the result stays in local memory.
+  bool stores_locally = false;
 
   int elements_in_word() const { return is_integer ? 4 : 1; }
   double flops() const;
 };
-
-/// What a desktop GPU's compute unit spends on each 32 bits of a result, in the cost models of its loops.
-inline constexpr double kCyclesToStoreWord = 0.46;
 
 enum class GemmLoop : uint8_t { registers, local, skinny, matrix };
 
@@ -73,8 +75,13 @@ struct GemmConfig {
   bool operator==(const GemmConfig&) const = default;
 };
 
-/// Every configuration worth trying that fits the device, in the order in which the cost model of the target's class
-/// expects them to finish. There is at least one.
+/// Configurations by their expected cost. On a desktop GPU that is in cycles.
+using Offers = std::multimap<double, GemmConfig>;
+
+/// Every configuration worth trying that fits the device, by the cost model of the target's class. There is at least
+/// one.
+Offers gemm_offers(const Target& target, const GemmProblem& problem);
+/// The same, the most promising first.
 std::vector<GemmConfig> gemm_candidates(const Target& target, const GemmProblem& problem);
 
 /// The tuned configuration, else the first candidate.

@@ -10,6 +10,7 @@
 #include "kernels/gemm/rhs.h"
 #include "kernels/gemm/words.h"
 #include "kernels/generators.h"
+#include "kernels/nvidia/matrix_config.h"
 #include "kernels/nvidia/matrix_loop.h"
 #include "utils/math.h"
 #include "utils/shape.h"
@@ -19,54 +20,33 @@ namespace {
 
 class GemmGenerator {
  public:
-  GemmGenerator(Lowering& lowering, const Job& job)
+  GemmGenerator(Lowering& lowering, KernelBuilder& builder, const Job& job, Product product, const GemmConfig& config,
+                GemmSink sink)
       : lowering_(lowering),
         target_(lowering.target()),
         job_(job),
-        builder_(lowering.builder()),
-        product_(describe_product(job, lowering)),
-        problem_(product_.problem) {
-    config_ = choose_gemm_config(target_, problem_);
-    piece_ = config_.piece_words * problem_.elements_in_word();
+        builder_(builder),
+        product_(std::move(product)),
+        problem_(product_.problem),
+        config_(config),
+        rows_(sink == GemmSink::scratch ? config.block_m : problem_.m),
+        piece_(config.piece_words * problem_.elements_in_word()) {
     // The matrix units take left bytes of either sign.
     if (config_.loop == GemmLoop::matrix) product_.lhs_shift = 0;
   }
 
-  Kernel run() && {
+  void run() && {
     define_sizes();
     add_lhs_loader();
     add_zero_points();
-    if (config_.loop == GemmLoop::matrix) return finish_on_matrix_units();
-    add_rhs_loader(lowering_, builder_, product_, config_);
-    add_epilogue(builder_, job_, problem_.n, config_.width);
+    if (config_.loop != GemmLoop::matrix) add_rhs_loader(lowering_, builder_, product_, config_);
     builder_.include("gemm_tile.cl");
+    if (config_.loop == GemmLoop::matrix) return nvidia::add_matrix_loop(lowering_, builder_, product_, config_);
     if (config_.loop == GemmLoop::registers) define_register_loop();
     builder_.include(fmt::format("{}.cl", to_string(config_.loop)));
-    return finish();
   }
 
  private:
-  Kernel finish() {
-    const int64_t blocks = config_.blocks(problem_);
-    const int64_t tiles = config_.loop == GemmLoop::registers ? ceil_div(blocks, config_.group_size) : blocks;
-    return std::move(builder_).finish(std::string(to_string(config_.loop)),
-                                      {tiles, config_.group_size, config_.scratch_bytes(problem_)}, problem_.flops());
-  }
-
-  Kernel finish_on_matrix_units() {
-    ir::Access sums;
-    if (config_.parts > 1) {
-      sums = add_part_stores(lowering_, builder_, problem_, config_);
-    } else {
-      add_epilogue(builder_, job_, problem_.n, config_.width);
-    }
-    builder_.include("gemm_tile.cl");
-    nvidia::add_matrix_loop(lowering_, builder_, product_, config_);
-    if (config_.parts == 1) return finish();
-    lowering_.add_step(finish(), false);
-    return generate_sum_of_parts(lowering_.builder(), job_, sums, config_.parts);
-  }
-
   Coordinates lhs_coordinates(int64_t depth) const {
     return {{"batch", problem_.batches}, {"m", problem_.m}, {"k", depth}};
   }
@@ -81,9 +61,9 @@ class GemmGenerator {
   void define_sizes() {
     const DataType sum_type = job_.anchor().type.data_type;
     const int64_t rows_at_a_time = config_.loop == GemmLoop::registers ? config_.tile_m : config_.block_m;
-    const bool has_edge_rows = problem_.m % rows_at_a_time != 0;
+    const bool has_edge_rows = rows_ % rows_at_a_time != 0;
     builder_.define({{"BATCHES", problem_.batches},
-                     {"M", problem_.m},
+                     {"M", rows_},
                      {"N", problem_.n},
                      {"BATCH_IS_GROUP", job_.anchor().is<ir::Conv>() && problem_.batches > 1},
                      {"RUNS", problem_.runs},
@@ -100,6 +80,7 @@ class GemmGenerator {
                      {"CHUNK_PIECES", config_.chunk_pieces},
                      {"ROWS_OVERHANG", has_edge_rows && config_.loop != GemmLoop::registers},
                      {"ROWS_OVERLAP", has_edge_rows && config_.loop == GemmLoop::registers},
+                     {"CLAMPS_EDGES", config_.loop == GemmLoop::matrix},
                      {"FINISH_ROWS", finish_rows()},
                      {"HAS_EDGE_COLUMNS", round_up(problem_.n, config_.width) % panel_width(config_) != 0}});
     const DataType word_type = target_.sums_in_half ? DataType::f16 : register_type(sum_type);
@@ -194,17 +175,44 @@ class GemmGenerator {
   Lowering& lowering_;
   const Target& target_;
   const Job& job_;
-  KernelBuilder builder_;
+  KernelBuilder& builder_;
   Product product_;
   GemmProblem& problem_;
   GemmConfig config_;
-  int piece_ = 0;
+  int64_t rows_;
+  int piece_;
 };
 
 }  // namespace
 
+void add_gemm_loop(Lowering& lowering, KernelBuilder& builder, const Job& job, const Product& product,
+                   const GemmConfig& config, GemmSink sink) {
+  builder.define("STORES_IN_SCRATCH", static_cast<int>(sink == GemmSink::scratch));
+  if (sink == GemmSink::result) builder.define("PRODUCT_ROW(o, m)", "min((Index)(m), (Index)(M - 1))");
+  GemmGenerator(lowering, builder, job, product, config, sink).run();
+}
+
 Kernel generate_gemm(Lowering& lowering, const Job& job) {
-  return GemmGenerator(lowering, job).run();
+  const Product product = describe_product(job, lowering);
+  const GemmProblem& problem = product.problem;
+  const GemmConfig config = choose_gemm_config(lowering.target(), problem);
+  const int64_t blocks = config.blocks(problem);
+  KernelBuilder builder = lowering.builder();
+  ir::Access sums;
+  if (config.parts > 1) {
+    sums = add_part_stores(lowering, builder, problem, config);
+  } else {
+    add_epilogue(builder, job, problem.n, config.width);
+  }
+  add_gemm_loop(lowering, builder, job, product, config, GemmSink::result);
+  const int64_t tiles = config.loop == GemmLoop::registers ? ceil_div(blocks, config.group_size) : blocks;
+  KernelBuilder::Launch launch{tiles, config.group_size, config.scratch_bytes(problem)};
+  if (config.loop == GemmLoop::matrix)
+    launch.resident_groups = nvidia::resident_groups(lowering.target(), problem, config);
+  Kernel kernel = std::move(builder).finish(std::string(to_string(config.loop)), launch, problem.flops());
+  if (config.parts == 1) return kernel;
+  lowering.add_step(std::move(kernel), false);
+  return generate_sum_of_parts(lowering.builder(), job, sums, config.parts);
 }
 
 }  // namespace fusecl::kernels

@@ -10,9 +10,9 @@ ir::Access add_part_stores(Lowering& lowering, KernelBuilder& builder, const Gem
                            const GemmConfig& config) {
   const int64_t rows = config.parts * problem.m;
   ir::Access sums = lowering.add_storage(DataType::f32, {rows, problem.n}, false);
-  builder.define("Result", "Sum");
+  builder.define("Result", vector_name(DataType::f32, config.width));
   builder.define("epilogue(o, row, column, sum)", "(sum)");
-  builder.append(fmt::format("INLINE void store_result(Operands o, Index row, Index column, Sum sum) {{\n  {}\n}}\n",
+  builder.append(fmt::format("INLINE void store_result(Operands o, Index row, Index column, Result sum) {{\n  {}\n}}\n",
                              builder.write(sums, {{"row", rows}, {"column", problem.n}}, config.width, "sum")));
   return sums;
 }

@@ -34,7 +34,15 @@ Product matmul_product(const Job& job) {
   return product;
 }
 
-Product conv_product(const Job& job, const Target& target) {
+/// The elements that the target's loops load from the picture at a time.
+int piece_of_picture(const Job& job, const Lowering& lowering) {
+  if (!is_float(job.operand_type(0).data_type)) return 16;
+  const bool copies_halves = lowering.target().kernel_class == KernelClass::matrix &&
+                             lowering.storage(job.operand(0)).data_type == DataType::f16;
+  return copies_halves ? 8 : lowering.target().vector_width();
+}
+
+Product conv_product(const Job& job, const Lowering& lowering) {
   const ir::Conv& conv = *job.anchor().as<ir::Conv>();
   const TensorType& weights = job.operand_type(1);
   Product product{.problem = {},
@@ -51,7 +59,7 @@ Product conv_product(const Job& job, const Target& target) {
     product.lhs.view =
         product.lhs.view.reshaped({problem.m, conv.groups, problem.run_length}).value().transposed({1, 0, 2});
   } else {
-    const int piece = is_float(job.operand_type(0).data_type) ? target.vector_width() : 16;
+    const int piece = piece_of_picture(job, lowering);
     const ir::WindowAxis& along_x = conv.window.back();
     product.window = &conv.window;
     product.run_is_line =
@@ -69,8 +77,9 @@ Product conv_product(const Job& job, const Target& target) {
 
 Product describe_product(const Job& job, const Lowering& lowering) {
   const Target& target = lowering.target();
-  Product product = job.anchor().is<ir::Conv>() ? conv_product(job, target) : matmul_product(job);
+  Product product = job.anchor().is<ir::Conv>() ? conv_product(job, lowering) : matmul_product(job);
   product.problem.is_integer = !is_float(job.anchor().type.data_type);
+  product.problem.epilogue_instructions = epilogue_instructions(job);
   if (product.problem.is_integer) {
     product.lhs_shift = job.operand_type(0).data_type == DataType::i8 ? 128 : 0;
     product.rhs_shift = job.operand_type(1).data_type == DataType::u8 ? -128 : 0;

@@ -29,11 +29,10 @@ int64_t team_scratch(const Kernel& kernel) {
 }
 
 bool suits_chain(const Target& target, const Kernel& kernel) {
-  // A launch of its own keeps more work-items in flight, which soon outweighs the cost of launching.
-  constexpr int64_t kMostTurns = 5;
-  constexpr double kMostFlops = 5e8;
-  return kernel.flops <= kMostFlops &&
-         kernel.tiles <= kMostTurns * teams_in_chain(target, kernel) * target.device.compute_units;
+  // Kernels without local memory have short tiles.
+  constexpr int64_t kMostShortTurns = 5;
+  const int64_t turns = kernel.scratch_bytes == 0 && kernel.flops < 1e8 ? kMostShortTurns : kMostTurnsInChain;
+  return kernel.tiles <= turns * teams_in_chain(target, kernel) * target.device.compute_units;
 }
 
 std::string chain_source(const Target& target, const std::vector<Call>& calls, const Address& state) {
@@ -47,8 +46,8 @@ std::string chain_source(const Target& target, const std::vector<Call>& calls, c
     scratch = std::max(scratch, teams_in_chain(target, *call.kernel) * team_scratch(*call.kernel));
   }
   return fmt::format("__constant int kFirstSlots[] = {{{}{}}};\n", first_slots, first_slot) +
-         macro("CHAIN_GROUP_SIZE", kChainGroupSize) + macro("CHAIN_SCRATCH", scratch) +
-         macro("CHAIN_STATE", to_source(state)) + std::string(cl_file("nvidia_chain.cl"));
+         macro("CHAIN_SCRATCH", scratch) + macro("CHAIN_STATE", to_source(state)) +
+         std::string(cl_file("nvidia_chain.cl"));
 }
 
 }  // namespace fusecl::kernels::nvidia

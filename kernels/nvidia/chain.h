@@ -10,9 +10,13 @@ namespace fusecl::kernels::nvidia {
 
 /// Each compute unit runs one group. With 256 work-items, each can have as many registers as any kernel needs.
 inline constexpr int kChainGroupSize = 256;
-/// The size of a ChainState with its padding, and where its flag `timed_out` lies.
-inline constexpr size_t kChainStateBytes = 128;
+/// A launch of its own keeps more work-items in flight, which outweighs the cost of launching past this many tiles for
+/// each team.
+inline constexpr int64_t kMostTurnsInChain = 2;
+/// The size of a ChainState with its padding, and where its members `timed_out` and `done` lie.
+inline constexpr size_t kChainStateBytes = 256;
 inline constexpr size_t kTimedOutOffset = 8;
+inline constexpr size_t kDoneOffset = 128;
 
 /// How many copies of `kernel` a chain's work-group runs side by side. 0 if it cannot run the kernel.
 int teams_in_chain(const Target& target, const Kernel& kernel);

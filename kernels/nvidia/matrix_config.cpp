@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
+#include "kernels/nvidia/chain.h"
 #include "kernels/target.h"
 #include "utils/math.h"
 
@@ -32,48 +34,67 @@ int64_t sums_in_registers(const GemmProblem& problem, const GemmConfig& config) 
   return config.tile_m * config.tile_n() * planes_of(problem.matrix_format);
 }
 
-/// The work-groups that a compute unit holds at once.
-int64_t resident_groups(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
+/// About the registers with which a work-item of the loop spills none.
+int64_t registers_of(const GemmProblem& problem, const GemmConfig& config) {
   const int64_t staged = problem.has_plain_lhs ? 0 : 64 * config.block_m / config.group_size;
-  const int64_t by_registers = 65536 / ((sums_in_registers(problem, config) + staged + 56) * config.group_size);
-  const int64_t by_memory = target.device.matrix_memory_bytes / static_cast<int64_t>(ring_bytes(problem, config));
-  return std::max<int64_t>(std::min(by_registers, by_memory), 1);
+  const int64_t fragments = has_words(problem) || problem.needs_row_sums ? 8 * config.tile_m : 0;
+  return sums_in_registers(problem, config) + staged + fragments + 48;
 }
 
-/// A compute unit does the work of its groups in turn, but those that it holds at once wait together. The constants are
-/// cycles, fitted to the layers of ResNet-50, MobileNetV2 and MiniLM on an H200.
-double expected_cycles(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
-  constexpr double kCopyLine = 1.5;
+/// The cycles for which one work-group keeps each part of its compute unit busy, and those that it takes alone.
+struct Load {
+  double matrix_units = 0;
+  double lanes = 0;
+  double memory = 0;
+  double alone = 0;
+
+  /// Groups side by side fill each other's gaps, but never perfectly.
+  double cycles_of(int64_t groups) const {
+    constexpr double kOverlap = 1.31;
+    const auto term = [&](double cycles) { return std::pow(static_cast<double>(groups) * cycles, kOverlap); };
+    return std::pow(term(matrix_units) + term(lanes) + term(memory) + std::pow(alone, kOverlap), 1 / kOverlap);
+  }
+};
+
+/// The constants are fitted to 1,800 timings of layers on an H200.
+Load load_of(const Target& target, const GemmProblem& problem, const GemmConfig& config, const Sequel& sequel) {
+  constexpr double kSumsInCycle = 54;
+  constexpr double kRoundLine = 0.72;
   constexpr double kStageLine = 9;  // A left line that is not copied.
-  constexpr double kRoundLine = 1.4;
-  constexpr double kGroupLatency = 1200;
-  constexpr double kChunkLatency = 190;
-  constexpr double kCopyLatency = 350;
-  constexpr double kSumLatency = 18;
-  constexpr double kFurtherStep = 6000;
+  constexpr double kSetUpInstructions = 135;
+  constexpr double kInstruction = 1.5;
+  constexpr double kCopyLine = 1.07;
+  constexpr double kStoreByte = 0.06;
+  constexpr double kGroupLatency = 1480;
+  constexpr double kChunkLatency = 139;
+  constexpr double kDrainLatency = 130;
+  constexpr double kCopyLatency = 247;
+  constexpr double kSequelLatency = 2.1;
 
   const double planes = planes_of(problem.matrix_format);
   const auto rows = static_cast<double>(config.block_m);
   const auto columns = static_cast<double>(config.block_n);
   const double chunks = static_cast<double>(chunks_of(problem, config)) / config.parts;
-  const double sums_per_cycle = target.device.matrix_units == MatrixUnits::wgmma ? 48 : 16;
-  const double lhs_line =
-      kCopyLine + (problem.has_plain_lhs ? 0 : kStageLine) + (has_words(problem) ? planes * kRoundLine : 0);
-  const double chunk =
-      rows * columns * (2 * planes - 1) / sums_per_cycle + rows * lhs_line + planes * columns * kCopyLine;
-  const double filled = std::min(static_cast<double>(config.pieces(problem)) / 8, 1.0);
-  const double working = chunks * chunk * filled + rows * columns * kCyclesToStoreWord * (has_words(problem) ? 1 : 0.5);
+  const double full_chunks = chunks * std::min(static_cast<double>(config.pieces(problem)) / 8, 1.0);
+  const double sums_in_cycle = kSumsInCycle / (target.device.matrix_units == MatrixUnits::wgmma ? 1 : 3);
+  const double epilogue = 2 + (config.parts > 1 ? 0 : problem.epilogue_instructions);
+  const double stored = problem.stores_locally ? 0 : rows * std::min(columns, static_cast<double>(problem.n));
+  const bool overlaps = overlaps_products(target, problem, config);
+  const bool drains = !overlaps || problem.matrix_format == MatrixFormat::f32;
+  const double copy_latency = chunks > config.stages ? kCopyLatency / (config.stages - (overlaps ? 2 : 1)) : 0;
 
-  const double copy_latency = chunks > config.stages ? kCopyLatency / (config.stages - 1) : 0;
-  const double waiting =
-      kGroupLatency + chunks * (kChunkLatency + copy_latency) + rows * columns / config.group_size * kSumLatency;
-
-  const int64_t turns = ceil_div(config.blocks(problem), target.device.compute_units);
-  const int64_t rounds = ceil_div(turns, resident_groups(target, problem, config));
-  // The other loops pack integers too.
-  const bool adds_packing = !problem.has_constant_rhs && !problem.is_integer;
-  const int further_steps = static_cast<int>(config.parts > 1) + static_cast<int>(adds_packing);
-  return static_cast<double>(turns) * working + static_cast<double>(rounds) * waiting + further_steps * kFurtherStep;
+  Load load;
+  load.matrix_units = full_chunks * rows *
+                      (columns * (2 * planes - 1) / sums_in_cycle + (has_words(problem) ? planes * kRoundLine : 0));
+  load.lanes = (config.group_size * (kSetUpInstructions + kInstruction * sequel.instructions) +
+                kInstruction * rows * columns * epilogue) /
+                   128 +
+               (problem.has_plain_lhs ? 0 : full_chunks * rows * kStageLine);
+  load.memory = full_chunks * (rows + planes * columns) * kCopyLine +
+                stored * (has_words(problem) || config.parts > 1 ? 4 : 2) * kStoreByte;
+  load.alone = kGroupLatency + chunks * (kChunkLatency + (drains ? kDrainLatency : 0) + copy_latency) +
+               0.69 * load.matrix_units + kSequelLatency * sequel.instructions;
+  return load;
 }
 
 }  // namespace
@@ -91,6 +112,40 @@ size_t ring_bytes(const GemmProblem& problem, const GemmConfig& config) {
   return (config.stages * (config.block_m + planes_of(problem.matrix_format) * config.block_n) + 8) * kLineBytes;
 }
 
+int resident_groups(const Target& target, const GemmProblem& problem, const GemmConfig& config, const Sequel& sequel) {
+  constexpr int64_t kRegistersInUnit = 65536;
+  constexpr int64_t kReservedBytes = 1024;  // The driver's, for each group.
+  const int64_t registers = round_up(std::max(registers_of(problem, config), sequel.registers), 8);
+  const auto bytes = static_cast<int64_t>(std::max(ring_bytes(problem, config), sequel.scratch_bytes));
+  const int64_t by_memory = (target.device.matrix_memory_bytes + kReservedBytes) / (bytes + kReservedBytes);
+  return static_cast<int>(
+      std::max<int64_t>(std::min(kRegistersInUnit / (registers * config.group_size), by_memory), 1));
+}
+
+double expected_cycles(const Target& target, const GemmProblem& problem, const GemmConfig& config,
+                       const Sequel& sequel) {
+  constexpr double kOwnLaunch = 5360;
+  constexpr double kFurtherStep = 2000;
+  constexpr double kAddByte = 0.086;
+  const int64_t turns = ceil_div(config.blocks(problem), target.device.compute_units);
+  const int resident = resident_groups(target, problem, config, sequel);
+  const int teams = std::min(resident, kChainGroupSize / config.group_size);
+  const bool is_chained = turns <= kMostTurnsInChain * teams;
+  const int64_t side_by_side = is_chained ? teams : resident;
+  const int64_t whole_rounds = (turns - 1) / side_by_side;
+  const Load load = load_of(target, problem, config, sequel);
+
+  double cycles = static_cast<double>(whole_rounds) * load.cycles_of(side_by_side) +
+                  load.cycles_of(turns - whole_rounds * side_by_side);
+  if (!is_chained) cycles += kOwnLaunch;
+  if (config.parts > 1)
+    cycles += kFurtherStep +
+              kAddByte * static_cast<double>(4 * problem.m * problem.n * config.parts) / target.device.compute_units;
+  // The other loops pack integers too.
+  if (!problem.has_constant_rhs && !problem.is_integer) cycles += 2 * kFurtherStep;
+  return cycles;
+}
+
 bool has_lhs_in_registers(const Target& target, const GemmProblem& problem) {
   return target.device.matrix_units != MatrixUnits::wgmma || problem.needs_row_sums || has_words(problem);
 }
@@ -98,10 +153,13 @@ bool has_lhs_in_registers(const Target& target, const GemmProblem& problem) {
 bool overlaps_products(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
   // It takes one stage away from the copies.
   const bool has_room = config.stages >= std::min<int64_t>(4, chunks_of(problem, config) / config.parts);
-  return has_room && problem.has_plain_lhs && !has_lhs_in_registers(target, problem);
+  if (!has_room || !problem.has_plain_lhs || target.device.matrix_units != MatrixUnits::wgmma) return false;
+  // Split floats then hold the fragments of two chunks.
+  if (problem.matrix_format == MatrixFormat::f32) return config.tile_m == 2;
+  return !has_lhs_in_registers(target, problem);
 }
 
-void offer_matrix_configs(const Target& target, const GemmProblem& problem, std::multimap<double, GemmConfig>& offers) {
+void offer_matrix_configs(const Target& target, const GemmProblem& problem, Offers& offers) {
   constexpr std::array<Teams, 5> kTeams{{{1, 1, 1}, {2, 1, 1}, {1, 1, 2}, {1, 2, 1}, {2, 1, 2}}};
   constexpr int64_t kMostSums = 128;
   GemmConfig config{.loop = GemmLoop::matrix,
@@ -117,7 +175,7 @@ void offer_matrix_configs(const Target& target, const GemmProblem& problem, std:
       if (parts > 1 && !can_share) break;
       config.parts = parts;
       const int64_t chunks = ceil_div(all_chunks, parts);
-      for (const int stages : {2, 3, 4, 6, 8}) {
+      for (const int stages : {2, 3, 4, 6, 8, 12, 16}) {
         config.stages = static_cast<int>(std::min<int64_t>(stages, chunks));
         if (std::cmp_greater(ring_bytes(problem, config), target.device.matrix_memory_bytes)) break;
         offers.emplace(expected_cycles(target, problem, config), config);

@@ -1,8 +1,6 @@
 // The configurations of the matrix loop, and what each is expected to cost.
 #pragma once
 
-#include <map>
-
 #include "kernels/gemm/config.h"
 
 namespace fusecl::kernels::nvidia {
@@ -16,12 +14,25 @@ int planes_of(MatrixFormat format);
 int64_t chunks_of(const GemmProblem& problem, const GemmConfig& config);
 size_t ring_bytes(const GemmProblem& problem, const GemmConfig& config);
 
+/// What each work-item of a block's group goes on to do, behind the product.
+struct Sequel {
+  double instructions = 0;
+  int64_t registers = 0;
+  size_t scratch_bytes = 0;
+};
+
+/// The work-groups that a compute unit can hold at once.
+int resident_groups(const Target& target, const GemmProblem& problem, const GemmConfig& config,
+                    const Sequel& sequel = {});
+double expected_cycles(const Target& target, const GemmProblem& problem, const GemmConfig& config,
+                       const Sequel& sequel = {});
+
 /// Whether the left operand passes through registers on its way to the units.
 bool has_lhs_in_registers(const Target& target, const GemmProblem& problem);
 /// Whether a chunk's products may still run when those of the next one start.
 bool overlaps_products(const Target& target, const GemmProblem& problem, const GemmConfig& config);
 
 /// Adds the configurations that fit the device, by the cycles that they should take.
-void offer_matrix_configs(const Target& target, const GemmProblem& problem, std::multimap<double, GemmConfig>& offers);
+void offer_matrix_configs(const Target& target, const GemmProblem& problem, Offers& offers);
 
 }  // namespace fusecl::kernels::nvidia

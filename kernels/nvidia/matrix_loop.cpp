@@ -24,12 +24,25 @@ Coordinates matrix_coordinates(const GemmProblem& problem) {
   return {{"batch", problem.batches}, {"m", problem.m}, {"k", problem.run_length}};
 }
 
+/// Whether each line of a window starts a piece, and lies in the picture whole or not at all.
+bool has_aligned_lines(const Product& product, int piece) {
+  const Shape picture = product.lhs.view.shape();
+  const ir::WindowAxis& along_x = product.window->back();
+  const auto is_aligned = [&](int64_t cells) { return cells * picture.back() % piece == 0; };
+  // A copy fills the end of a piece with zeros, which is no zero point.
+  const bool ends_well = !product.problem.is_integer || is_aligned(along_x.size);
+  return along_x.pad_before == 0 && along_x.pad_after == 0 && is_aligned(along_x.stride) &&
+         is_aligned(picture.end()[-2]) && product.lhs.view.offset % piece == 0 && ends_well;
+}
+
 bool is_plain_lhs(const Product& product, DataType stored) {
   const GemmProblem& problem = product.problem;
   const int piece = static_cast<int>(16 / size_of(stored));
   const bool is_widened = stored == DataType::f16 && problem.matrix_format != MatrixFormat::f16;
-  if (is_widened || problem.run_length % piece != 0) return false;
-  if (product.window != nullptr) return !product.run_is_line && product.lhs.view.offset % piece == 0;
+  if (is_widened) return false;
+  if (product.run_is_line) return has_aligned_lines(product, piece);
+  if (problem.run_length % piece != 0) return false;
+  if (product.window != nullptr) return product.lhs.view.offset % piece == 0;
   const Addressing address = address_vector(product.lhs.view, matrix_coordinates(problem), piece);
   return address.is_aligned && address.condition.empty() && address.tail == 0;
 }
@@ -51,6 +64,7 @@ class MatrixLoop {
     builder.define("STAGES", config_.stages);
     builder.define("PARTS", config_.parts);
     builder.define("OVERLAPS", static_cast<int>(overlaps_products(target_, problem_, config_)));
+    builder.define("HAS_CONSTANT_RHS", static_cast<int>(problem_.has_constant_rhs));
     builder.define("COPIES_LHS", static_cast<int>(problem_.has_plain_lhs));
     builder.define("LHS_IN_REGISTERS", static_cast<int>(has_lhs_in_registers(target_, problem_)));
     builder.define("LHS_PADDING", fmt::format("{:#x}u", static_cast<uint8_t>(product_.zero_points.lhs) * 0x01010101U));
@@ -59,6 +73,8 @@ class MatrixLoop {
                                .has_unsigned_lhs = lowering_.storage(product_.lhs).data_type == DataType::u8,
                                .has_lhs_in_registers = has_lhs_in_registers(target_, problem_),
                                .columns = 4 * config_.tile_n()});
+    builder.await_operands_in_body();
+    builder.include("nvidia_feed.cl");
     builder.include("nvidia_multiply.cl");
     builder.include("nvidia_gemm.cl");
   }
@@ -68,6 +84,7 @@ class MatrixLoop {
     builder.define("FORMAT", static_cast<int>(format_));
     builder.define("PLANES", planes_of(format_));
     builder.define("CHUNKS", chunks_of(problem_, config_));
+    builder.include("nvidia_split.cl");
     builder.include("nvidia_layout.cl");
   }
 

@@ -13,6 +13,10 @@ namespace fusecl::kernels::nvidia {
 /// `for_sm_90a`.
 inline constexpr std::string_view kSm90aMarker = "//sm_90a ";
 
+/// A statement for an entry point, which has the compiler spend only so many registers that `groups` of its work-groups
+/// fit a compute unit. OpenCL C has no word for that, so this too takes effect in `for_sm_90a`.
+std::string ask_for_resident_groups(int groups);
+
 /// Throws `DeviceError` unless `binary` is PTX for sm_90 with the markers still in it.
 std::string for_sm_90a(std::string_view binary);
 

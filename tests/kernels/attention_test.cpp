@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 
+#include "graph/reference/reference.h"
 #include "tests/support/device_check.h"
 
 namespace fusecl {
@@ -63,18 +65,47 @@ TEST_P(AttentionKernel, AMaskKeepsItsRangeAtHalfPrecision) {
   EXPECT_TRUE(matches(inputs, Precision::f16));
 }
 
-TEST(Attention, HalvesRunOnMatrixUnits) {
-  if (test_device().info().kernel_class != KernelClass::matrix) GTEST_SKIP() << "matrix units need an NVIDIA GPU";
-  TestGraph graph;
-  const auto add = [&](const Shape& packed, int64_t heads, const Shape& mask) {
-    graph.out(self_attention(graph.in(packed, DataType::f16), heads,
-                             [&](const Value& scores) { return scores * 0.25 + graph.in(mask, DataType::f16); }));
-  };
-  add({2, 77, 192}, 2, {2, 1, 1, 77});
-  add({1, 128, 384}, 2, {128, 128});
-  add({3, 9, 384}, 1, {9, 1});
-  EXPECT_EQ(kinds(graph), std::vector<std::string>(3, "attention_matrix"));
-  EXPECT_TRUE(matches_reference(graph, test_target(KernelClass::matrix)));
+using MatrixAttention = KernelTest;
+FUSECL_FOR_KERNEL_CLASSES(MatrixAttention, KernelClass::matrix);
+
+TEST_P(MatrixAttention, HalvesAndFloatsWithEdges) {
+  for (const DataType type : {DataType::f16, DataType::f32}) {
+    const auto add = [&](const Shape& packed, int64_t heads, const Shape& mask) {
+      graph_.out(self_attention(graph_.in(packed, type), heads,
+                                [&](const Value& scores) { return scores * 0.25 + graph_.in(mask, type); }));
+    };
+    add({2, 77, 192}, 2, {2, 1, 1, 77});
+    add({1, 128, 384}, 2, {128, 128});
+    add({3, 9, 384}, 1, {9, 1});
+    add({40, 70, 360}, 3, {70});
+    add({32, 100, 384}, 4, {32, 1, 1, 100});
+  }
+  EXPECT_EQ(kinds(graph_), std::vector<std::string>(10, "attention_matrix"));
+  EXPECT_TRUE(matches());
+}
+
+TEST_P(MatrixAttention, FloatsKeepTheirWholeRange) {
+  // Each item scales its queries, keys and values so that the scores stay moderate. The last has an infinite value.
+  constexpr std::array<std::array<double, 3>, 5> kScales{
+      {{1, 1, 1}, {1e-37, 1e37, 1}, {1e35, 1e-35, 1e-36}, {1, 1, 1e36}, {1, 1, 1}}};
+  constexpr int64_t kItemSize = int64_t{40} * 16;
+  const Shape shape{kScales.size(), 40, 16};
+  const Value queries = graph_.in(shape);
+  const Value keys = graph_.in(shape);
+  graph_.out(matmul(softmax(matmul(queries, transpose(keys, {0, 2, 1}))), graph_.in(shape)));
+  ASSERT_EQ(kinds(graph_), std::vector<std::string>{"attention_matrix"});
+  std::vector<Tensor> inputs = graph_.draw_inputs();
+  for (size_t operand = 0; operand < inputs.size(); ++operand) {
+    for (int64_t index = 0; index < inputs[operand].size(); ++index)
+      inputs[operand].set(index, inputs[operand].at(index) * kScales.at(index / kItemSize).at(operand));
+  }
+  inputs[2].set(inputs[2].size() - 1, INFINITY);
+  const Tensor got = compile(graph_, test_device()).run(inputs).front();
+  const Tensor want = reference::run(*graph_.ir(), inputs).front();
+  for (int64_t index = 0; index < want.size(); ++index) {
+    if (got.at(index) == want.at(index)) continue;
+    ASSERT_NEAR(got.at(index), want.at(index), 1e-6 * kScales.at(index / kItemSize)[2]) << "element " << index;
+  }
 }
 
 TEST(Attention, StaysApartWhereItsProbabilitiesAreAnOutput) {

@@ -83,8 +83,8 @@ TEST_F(ChainOnDevice, AnExpiredWaitFallsBackToSeparateLaunches) {
   const kernels::Address state = session->plan().chain_state.value();
   session->with_device(false, [&] {
     session->poison();
-    session->queue().enqueueFillBuffer(session->executable().binding(state.buffer).buffer, cl_int{-1}, state.offset + 4,
-                                       4);
+    session->queue().enqueueFillBuffer(session->executable().binding(state.buffer).buffer, cl_int{-1},
+                                       state.offset + kernels::nvidia::kDoneOffset, 4);
   });
   session->run(true);
   EXPECT_FALSE(session->may_wait());

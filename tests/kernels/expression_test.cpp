@@ -10,7 +10,7 @@ namespace fusecl {
 namespace {
 
 using Expressions = KernelTest;
-FUSECL_FOR_KERNEL_CLASSES(Expressions, KernelClass::cpu, KernelClass::desktop);
+FUSECL_FOR_KERNEL_CLASSES(Expressions, KernelClass::cpu, KernelClass::desktop, KernelClass::matrix);
 
 TEST_P(Expressions, UnaryFunctionsAreAccurateEverywhere) {
   std::vector<float> values{0,      -0.0F,  NAN,   INFINITY, -INFINITY, 0.5,  1.5,   -2.5,
@@ -33,6 +33,25 @@ TEST_P(Expressions, UnaryFunctionsAreAccurateEverywhere) {
       const bool is_close = std::isfinite(wanted) && std::abs(value - wanted) <= 6e-7 * std::abs(wanted) + 1e-37;
       ASSERT_TRUE(is_close || value == wanted || (std::isnan(value) && std::isnan(wanted)))
           << "function " << function << " of " << values[index] << " is " << value << ", not " << wanted;
+    }
+  }
+}
+
+TEST_P(Expressions, HalfResultsAreRightToTheirLastPlace) {
+  std::vector<float> values{0, NAN, INFINITY, -INFINITY, 1e-4F, -200, 3e38F, -3e38F};
+  for (int step = 0; step < 2000; ++step) values.push_back(static_cast<float>(step - 1000) * 0.0101F);
+  const Value x = graph_.in({std::ssize(values)});
+  for (const Value& result : {exp(x), sigmoid(x), erf(x)}) graph_.out(cast(result, DataType::f16));
+  const std::vector inputs{Tensor(x.shape(), values)};
+  const std::vector<Tensor> got = compile(graph_, test_device(), {.kernels = GetParam()}).run(inputs);
+  const std::vector<Tensor> want = reference::run(*graph_.ir(), inputs);
+  for (size_t function = 0; function < got.size(); ++function) {
+    for (int64_t index = 0; index < got[function].size(); ++index) {
+      const double wanted = want[function].at(index);
+      const double value = got[function].at(index);
+      if (value == wanted || (std::isnan(value) && std::isnan(wanted))) continue;
+      ASSERT_NEAR(value, wanted, 0x1p-10 * std::abs(wanted) + 0x1p-22)
+          << "function " << function << " of " << values[index];
     }
   }
 }

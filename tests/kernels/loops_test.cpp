@@ -9,7 +9,7 @@ namespace {
 
 // The mobile class shares these kernels with the desktop class.
 using Loops = KernelTest;
-FUSECL_FOR_KERNEL_CLASSES(Loops, KernelClass::cpu, KernelClass::desktop);
+FUSECL_FOR_KERNEL_CLASSES(Loops, KernelClass::cpu, KernelClass::desktop, KernelClass::matrix);
 
 TEST_P(Loops, Depthwise) {
   const auto add = [&](const Shape& picture, const Shape& weights, const ConvOptions& options) {
@@ -26,6 +26,17 @@ TEST_P(Loops, Depthwise) {
   graph_.out(append(ir::Conv{window, 8, {255, 3}},
                     {graph_.in({1, 5, 7, 8}, DataType::u8), graph_.weights({8, 3, 3, 1}, DataType::u8)}));
   EXPECT_TRUE(matches());
+}
+
+TEST_P(Loops, DepthwiseInLargeStrips) {
+  // With few compute units, even a small picture gives each work-item several lines.
+  kernels::Target target = test_target(GetParam());
+  target.device.compute_units = 1;
+  for (const int64_t size : {3, 7}) {
+    graph_.out(depthwise_conv2d(graph_.in({2, 15, 23, 20}), graph_.weights({1, size, size, 20}), {},
+                                {.padding = Padding::same}));
+  }
+  EXPECT_TRUE(matches_reference(graph_, target));
 }
 
 TEST_P(Loops, TopKAndSuppression) {

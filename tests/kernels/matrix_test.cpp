@@ -60,6 +60,7 @@ class Matrix : public testing::TestWithParam<MatrixUnits> {
       graph_.out(conv(graph_.in(picture, type), graph_.weights(weights, type), {}, options));
     };
     add({2, 19, 17, 3}, {16, 7, 7, 3}, {.stride = {2, 2}, .padding = Padding::same});
+    add({1, 12, 24, 3}, {40, 4, 4, 3}, {.stride = {4, 4}});
     add({2, 9, 8, 80}, {48, 3, 2, 40}, {.dilation = {1, 2}, .padding = Padding::same, .groups = 2});
   }
 

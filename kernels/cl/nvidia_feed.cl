@@ -1,0 +1,101 @@
+// How chunks of both operands reach the matrix loop. They pass through a ring of STAGES buffers in local memory, and
+// the copies run AHEAD chunks in front of the products:
+//
+//     stage       0           1           2           3
+//     chunk       c - 1       c           c + 1       c + 2
+//                 finishing   starting    arriving    being asked for
+//
+// BLOCK_M, BLOCK_N, STAGES
+// PARTS, CHUNKS                  the depth has CHUNKS chunks, and each of PARTS work-groups sums a share of them
+// OVERLAPS                       whether a chunk's products may still run when those of the next one start
+// COPIES_LHS                     whether left pieces (see lhs_matrix.cl) lie in memory as the units take them,
+//                                at lhs_piece_address(o, row, run, position), unless is_padding(row, run)
+// HAS_CONSTANT_RHS               whether the right operand was packed before the run
+// LHS_PADDING                    a word of left zero points
+// packed_rhs(o, batch, word)     an address in the packed right operand (see nvidia_pack.cl)
+
+#define PART_CHUNKS (CHUNKS / PARTS)
+#define AHEAD (PART_CHUNKS <= STAGES ? PART_CHUNKS : STAGES - 1 - OVERLAPS)
+// A small block multiplies a chunk sooner than it can wait for one, so it waits only once.
+#define ARRIVES_AT_ONCE (PART_CHUNKS <= STAGES && BLOCK_M * BLOCK_N <= 4096)
+#define STEPS (PIECES < 8 ? CEIL_DIV(PIECES, 2) : 4)
+#define LHS_CHUNK_BYTES (BLOCK_M * LINE_BYTES)
+#define STAGE_BYTES (LHS_CHUNK_BYTES + RHS_CHUNK_BYTES)
+#define LHS_SLOTS (BLOCK_M * 8)
+#define RHS_SLOTS (RHS_CHUNK_BYTES / 16)
+
+/// What one work-item fetches, and where to.
+typedef struct {
+  LhsRow rows[LHS_SLOTS / GROUP_SIZE];
+  Index first_chunk;
+  __global const int* rhs;  // the block's first chunk
+  uint ring;
+  int item;
+} Feed;
+
+INLINE void fetch_rhs(const Feed* feed, int chunk) {
+  const uint target = feed->ring + MOD(chunk, STAGES) * STAGE_BYTES + LHS_CHUNK_BYTES + feed->item * 16;
+  __global const int* source = feed->rhs + feed->item * 4 + (feed->first_chunk + chunk) * (RHS_CHUNK_BYTES / 4);
+  UNROLL for (int slot = 0; slot < RHS_SLOTS; slot += GROUP_SIZE) {
+    if (slot + GROUP_SIZE <= RHS_SLOTS || slot + feed->item < RHS_SLOTS)
+      start_copy(target + slot * 16, source + slot * 4, 16);
+  }
+}
+
+INLINE void fetch_lhs_piece(Operands o, LhsRow row, Index chunk, int piece, uint target) {
+  const bool is_in_depth = PIECES == CHUNKS * 8 || chunk * 8 + piece < PIECES;
+  // Where a chunk lies in one run, all work-items find the same one.
+  const Index run = RUNS == 1                 ? 0
+                    : PIECES_PER_RUN % 8 == 0 ? DIV(chunk, CEIL_DIV(PIECES_PER_RUN, 8))
+                                              : DIV(chunk * 8 + piece, PIECES_PER_RUN);
+  const Index position = (chunk * 8 + piece - run * PIECES_PER_RUN) * PIECE;
+#if COPIES_LHS
+  const bool exists = is_in_depth && !is_padding(row, run);
+  const int elements = RUN_LENGTH % PIECE == 0 || position + PIECE <= RUN_LENGTH ? PIECE : RUN_LENGTH % PIECE;
+  if (LHS_PADDING != 0 && !exists) {
+    store_piece(target, (uint4)(LHS_PADDING));
+  } else {
+    start_copy(target, lhs_piece_address(o, row, run, position), exists ? elements * (16 / PIECE) : 0);
+  }
+#else
+  store_piece(target, is_in_depth ? encode(load_lhs(o, row, run, position, false)) : (uint4)(LHS_PADDING));
+#endif
+}
+
+INLINE void fetch_lhs(Operands o, const Feed* feed, int chunk) {
+  const int piece = MOD(feed->item, 8);
+  const uint target =
+      feed->ring + MOD(chunk, STAGES) * STAGE_BYTES + place_of_piece(line_of_row(DIV(feed->item, 8)), piece);
+  if (piece >= 2 * STEPS) return;
+  UNROLL for (int turn = 0; turn < LHS_SLOTS / GROUP_SIZE; ++turn) {
+    fetch_lhs_piece(o, feed->rows[turn], feed->first_chunk + chunk, piece, target + turn * GROUP_SIZE * 16);
+  }
+}
+
+/// Asks for the first AHEAD chunks. Weights set out before the left operand is even computed.
+INLINE void open_feed(Operands o, const Feed* feed) {
+  if (!HAS_CONSTANT_RHS) await_operands(o);
+  NO_UNROLL for (int chunk = 0; chunk < AHEAD; ++chunk) fetch_rhs(feed, chunk);
+  if (HAS_CONSTANT_RHS) await_operands(o);
+  NO_UNROLL for (int chunk = 0; chunk < AHEAD; ++chunk) {
+    fetch_lhs(o, feed, chunk);
+    commit_copies();
+  }
+}
+
+/// Asks for the chunk that is AHEAD of `chunk`, if there is one, as one batch of copies.
+INLINE void fetch_ahead(Operands o, const Feed* feed, int chunk) {
+  if (ARRIVES_AT_ONCE) return;
+  if (AHEAD < PART_CHUNKS && chunk + AHEAD < PART_CHUNKS) {
+    fetch_rhs(feed, chunk + AHEAD);
+    fetch_lhs(o, feed, chunk + AHEAD);
+  }
+  commit_copies();
+}
+
+INLINE void wait_for_chunk(int chunk) {
+  if (ARRIVES_AT_ONCE && chunk > 0) return;
+  WAIT_FOR_COPIES(ARRIVES_AT_ONCE ? 0 : AHEAD - 1);
+  PUBLISH_LOCAL_MEMORY();
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
