@@ -262,6 +262,15 @@ def test_assembled_model(fusecl, tmp_path, assemble):
     compare(fusecl, path, random_inputs(path), tmp_path, HYBRID_TOLERANCE if "hybrid" in path.name else FLOAT_TOLERANCE)
 
 
+def test_top_k_takes_masked_logits_last(fusecl, tmp_path):
+    model = Assembler()
+    results = [model.tensor(), model.tensor(dtype="int32")]
+    model.add("TOPK_V2", [model.input([1, 5]), model.constant(4, "int32")], outputs=results)
+    path, logits = model.write(tmp_path), np.array([[-np.inf, 2, -np.inf, 3, -np.inf]], np.float32)
+    for got, want in zip(fusecl.run(path, logits), LiteRT(path).run([logits]), strict=True):
+        np.testing.assert_array_equal(got, want)
+
+
 def detector(**settings):
     model = Assembler()
     anchors = np.hstack([uniform(300, 2) / 4 + 0.5, uniform(300, 2, seed=1) / 10 + 0.3])

@@ -2,6 +2,7 @@
 #include <flatbuffers/flexbuffers.h>
 
 #include <cmath>
+#include <limits>
 
 #include "frontends/tflite/operators.h"
 
@@ -16,7 +17,8 @@ Results top_k_with_values(const Operation& op) {
     fail<UnsupportedError>("inputs of type {} are not supported", to_string(x.data_type()));
   }
   if (op.integer(1) > x.dim(-1)) fail("it cannot take {} of {} elements", op.integer(1), x.dim(-1));
-  const Value indices = top_k(cast(x, DataType::f32), op.integer(1));
+  // `top_k` passes over -infinity, which masked logits are.
+  const Value indices = top_k(maximum(cast(x, DataType::f32), std::numeric_limits<float>::lowest()), op.integer(1));
   return std::vector{gather_in_batches(x, indices, x.rank() - 1, x.rank() - 1), indices};
 }
 
