@@ -4,13 +4,27 @@
 #include <cmath>
 #include <set>
 
+#include "graph/limits.h"
 #include "graph/operator_error.h"
 
 namespace fusecl::ir {
 namespace {
 
-void check_result(const TensorType& type) {
-  static_cast<void>(type.size());  // Throws for a shape past the limits.
+/// Only what may be an attention's scores can have more than `kMaxElements`: a product's result, as far as element-wise
+/// nodes and a softmax take it on its way to another product. Fusion then finds out whether it is.
+void check_sizes(const Op& op, Operands operands, const TensorType& result) {
+  const bool is_product = std::holds_alternative<MatMul>(op);
+  const bool passes_scores = std::holds_alternative<Elementwise>(op) || std::holds_alternative<Cast>(op) ||
+                             std::holds_alternative<Reshape>(op) || std::holds_alternative<Softmax>(op);
+  bool may_be_scores = is_product;
+  for (const TensorType& operand : operands) {
+    if (!is_product && !passes_scores) static_cast<void>(element_count(operand.shape));
+    may_be_scores |= operand.size() > kMaxElements;
+  }
+  static_cast<void>(may_be_scores ? result.size() : element_count(result.shape));
+}
+
+void check_quantization(const TensorType& type) {
   const Quantization& quantization = type.quantization;
   if (quantization.zero_points.size() != quantization.scales.size()) fail("each scale needs one zero point");
   if (quantization.empty()) return;
@@ -35,7 +49,8 @@ TensorType infer(const Graph& graph, NodeId position, const Op& op, const std::v
   const auto describe = [&] { return describe_call(name_of(op), types); };
   return naming_errors(describe, [&] {
     TensorType type = std::visit([&](const auto& typed) { return typed.infer(types); }, op);
-    check_result(type);
+    check_sizes(op, types, type);
+    check_quantization(type);
     return type;
   });
 }
@@ -54,6 +69,7 @@ std::string describe_call(std::string_view name, Operands operands) {
 
 NodeId Graph::add(Op op, std::vector<NodeId> operands, std::string name) {
   const NodeId id = size();
+  if (id == kMaxNodes) fail<UnsupportedError>("the graph is past the limit of {} nodes", kMaxNodes);
   TensorType type = infer(*this, id, op, operands);
   if (name.empty()) name = layer_name.empty() ? fmt::format("{}_{}", name_of(op), id) : layer_name;
   if (std::holds_alternative<Input>(op)) inputs_.push_back(id);

@@ -8,23 +8,37 @@
 #include "utils/fail.h"
 
 namespace fusecl {
+namespace {
 
-int64_t element_count(std::span<const int64_t> shape) {
+/// Far enough from 2^63 that a count may still be multiplied by a size in bytes or by a depth.
+constexpr int64_t kMaxUnstoredElements = int64_t{1} << 44;
+
+int64_t count_up_to(int64_t limit, std::span<const int64_t> shape) {
   if (shape.size() > kMaxRank) {
     fail<UnsupportedError>("a tensor has {} dimensions; the limit is {}", shape.size(), kMaxRank);
   }
   // Zeros are set aside so that every partial product of an empty tensor's shape is within the limit too.
   int64_t count = 1;
-  bool empty = false;
+  const bool empty = std::ranges::count(shape, 0) > 0;
+  if (empty) limit = kMaxElements;
   for (const int64_t dimension : shape) {
     if (dimension < 0) fail("the shape [{}] has a negative dimension", fmt::join(shape, ", "));
-    if (dimension > kMaxElements / count) {
+    if (dimension > std::min(limit / count, kMaxElements)) {
       fail<UnsupportedError>("the shape [{}] is past the limit of {} elements", fmt::join(shape, ", "), kMaxElements);
     }
-    empty |= dimension == 0;
     count *= std::max<int64_t>(dimension, 1);
   }
   return empty ? 0 : count;
+}
+
+}  // namespace
+
+int64_t element_count(std::span<const int64_t> shape) {
+  return count_up_to(kMaxElements, shape);
+}
+
+int64_t TensorType::size() const {
+  return count_up_to(kMaxUnstoredElements, shape);
 }
 
 int64_t element_count(const Shape& shape, int first, int last) {

@@ -31,7 +31,7 @@ Half::operator float() const {
   return cl_half_to_float(bits);
 }
 
-Tensor::Tensor(TensorType type) : type_(std::move(type)), size_(type_.size()) {
+Tensor::Tensor(TensorType type) : type_(std::move(type)), size_(element_count(type_.shape)) {
   auto storage = std::make_shared<std::vector<std::byte>>(type_.byte_size());
   elements_ = storage->data();
   owner_ = std::move(storage);
@@ -39,7 +39,7 @@ Tensor::Tensor(TensorType type) : type_(std::move(type)), size_(type_.size()) {
 
 Tensor Tensor::wrap(TensorType type, void* elements, std::shared_ptr<const void> owner) {
   Tensor tensor;
-  tensor.size_ = type.size();
+  tensor.size_ = element_count(type.shape);
   tensor.type_ = std::move(type);
   tensor.elements_ = static_cast<std::byte*>(elements);
   tensor.owner_ = std::move(owner);

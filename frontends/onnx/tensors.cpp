@@ -86,7 +86,7 @@ Tensor from_bytes(const TensorType& type, bool holds_doubles, const MappedFile& 
 using Bytes = std::span<const std::byte>;
 
 [[noreturn]] void fail_to_parse() {
-  fail("it is cut off or damaged");
+  fail("it is cut off or damaged, or nests graphs past the limit of about 30 levels");
 }
 
 /// Merges the encoded `bytes` into `message`, except that the contents of each field `number`, which is a message or

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "frontends/tflite/lists.h"
+#include "graph/limits.h"
 #include "utils/shape.h"
 
 namespace fusecl::tflite {
@@ -91,7 +92,7 @@ void scatter(std::span<const Level> levels, int64_t node, int64_t offset, std::s
 }  // namespace
 
 Tensor densify(TensorType type, const schema::SparsityParameters& sparsity, std::span<const uint8_t> stored) {
-  expect(type.data_type != DataType::boolean && type.size() > 0);
+  expect(type.data_type != DataType::boolean && computed_count("a sparse tensor", type.size()) > 0);
   const std::vector<Level> levels = read_levels(type.shape, sparsity);
   Tensor dense(std::move(type));
   scatter(levels, 0, 0, stored, dense);

@@ -7,13 +7,13 @@
 #include "frontends/refusals.h"
 #include "frontends/tflite/format.h"
 #include "graph/api/append.h"
+#include "graph/limits.h"
 #include "utils/text.h"
 
 namespace fusecl::tflite {
 namespace {
 
 constexpr size_t kMaxNesting = 16;
-constexpr int64_t kMaxNodes = 2'000'000;
 
 Results composite(const Operation& op) {
   const schema::CompositeOptions* options = op.stored().more_options_as_CompositeOptions();

@@ -6,6 +6,7 @@
 #include "graph/api/append.h"
 #include "graph/api/products.h"
 #include "graph/api/window.h"
+#include "graph/limits.h"
 #include "utils/shape.h"
 
 namespace fusecl {
@@ -23,6 +24,7 @@ ir::WindowAxis phase_window(const ir::WindowAxis& along) {
 /// Splits the weights' `axis` into [phase, tap of `phased`]. Taps that a phase lacks are zero.
 Value split_into_phases(const Value& weights, int axis, const ir::WindowAxis& along, const ir::WindowAxis& phased,
                         int32_t zero_point) {
+  computed_count("a table of phases", along.stride * phased.size, kMaxTableCells);
   Tensor taps = Tensor::filled({DataType::i32, {along.stride, phased.size}}, static_cast<double>(along.size));
   for (int32_t tap = 0; tap < along.size; ++tap) {
     const int64_t reach = tap * along.dilation;
@@ -36,7 +38,8 @@ Value split_into_phases(const Value& weights, int axis, const ir::WindowAxis& al
 
 /// For each channel of the phased result, the output that it belongs to.
 std::vector<int32_t> output_of_each_channel(int64_t groups, int64_t phases, int64_t outputs_in_group) {
-  std::vector<int32_t> outputs(element_count(Shape{groups, phases, outputs_in_group}));
+  std::vector<int32_t> outputs(
+      computed_count("a table of phases", element_count(Shape{groups, phases, outputs_in_group}), kMaxTableCells));
   for (int64_t channel = 0; channel < std::ssize(outputs); ++channel) {
     const int64_t group = channel / (phases * outputs_in_group);
     outputs[channel] = static_cast<int32_t>(group * outputs_in_group + channel % outputs_in_group);

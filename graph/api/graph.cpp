@@ -87,7 +87,7 @@ Value cast_like(const Value& x, const TensorType& type) {
 std::optional<Tensor> constant_value(const Value& x) {
   ir::Graph& graph = *x.graph().ir();
   if (!graph.is_static(x.id())) return std::nullopt;
-  return graph.evaluated[x.id()] = aligned(reference::evaluate(graph, {x.id()}, graph.evaluated)[0]);
+  return graph.evaluated[x.id()] = aligned(reference::fold(graph, {x.id()}, graph.evaluated)[0]);
 }
 
 }  // namespace fusecl

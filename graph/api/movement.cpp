@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/api/append.h"
+#include "graph/limits.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 
@@ -130,12 +131,12 @@ Value pad(const Value& x, const PadOptions& options) {
     const ir::Pad op{options.before, options.after, stored_value(options.value, x.type())};
     if (options.mode == PadMode::constant) return append(op, {x});
     const TensorType padded = op.infer({&x.type(), 1});
-    static_cast<void>(padded.size());
+    static_cast<void>(element_count(padded.shape));
     Value result = x;
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (padded.shape[axis] == x.dim(axis)) continue;
       if (x.dim(axis) == 0) fail("axis {} is empty", axis);
-      std::vector<int32_t> cells(padded.shape[axis]);
+      std::vector<int32_t> cells(computed_count("a padded axis", padded.shape[axis]));
       for (int64_t cell = 0; cell < std::ssize(cells); ++cell) {
         cells[cell] = static_cast<int32_t>(source_cell(cell - options.before[axis], x.dim(axis), options.mode));
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/api/append.h"
+#include "graph/limits.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 /// The cells in bounds for each place of a window along an axis of `size` cells; one entry if all are the same.
 Shape cell_counts_along(int64_t size, const ir::WindowAxis& along) {
+  computed_count("an average pool's table", (size + along.pad_before + along.pad_after) / along.stride, kMaxTableCells);
   Shape counts;
   for (int64_t start = -along.pad_before; start + along.span() <= size + along.pad_after; start += along.stride) {
     const int64_t first = ceil_div(std::max<int64_t>(-start, 0), along.dilation);
@@ -80,7 +82,7 @@ Tensor window_cell_counts(const Shape& picture, const ir::Window& window) {
     const Shape along = cell_counts_along(picture[axis + 1], window[axis]);
     shape.push_back(std::ssize(along));
     std::vector<double> products;
-    products.reserve(element_count(shape));
+    products.reserve(computed_count("an average pool's table", element_count(shape), kMaxTableCells));
     for (const double outer : counts) {
       for (const int64_t inner : along) products.push_back(outer * static_cast<double>(inner));
     }

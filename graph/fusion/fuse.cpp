@@ -5,6 +5,7 @@
 #include <set>
 
 #include "graph/fusion/view.h"
+#include "utils/fail.h"
 #include "utils/shape.h"
 
 namespace fusecl::ir {
@@ -234,6 +235,19 @@ class Fuser {
   bool enabled_;
 };
 
+/// Throws for a value past `kMaxElements`, unless it lies within an attention, whose loop never counts that far.
+void check_stored_sizes(const Graph& graph, const std::vector<Group>& groups) {
+  std::vector<bool> is_scores(graph.size());
+  for (const Group& group : groups) {
+    if (!group.attention) continue;
+    for (const NodeId member : group.attention->members) is_scores[member] = member != group.attention->product;
+  }
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (is_scores[id] || graph[id].type.size() <= kMaxElements) continue;
+    with_context(fmt::format("'{}'", graph[id].name), [&] { return element_count(graph[id].type.shape); });
+  }
+}
+
 }  // namespace
 
 RowShape row_shape(const Graph& graph, NodeId reduction) {
@@ -254,7 +268,9 @@ bool is_literal(const Node& node) {
 }
 
 std::vector<Group> fuse(const Graph& graph, bool enabled) {
-  return Fuser(graph, enabled).run();
+  std::vector<Group> groups = Fuser(graph, enabled).run();
+  check_stored_sizes(graph, groups);
+  return groups;
 }
 
 }  // namespace fusecl::ir

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/limits.h"
 #include "graph/mutators/mutators.h"
 #include "graph/mutators/rewrite.h"
 #include "graph/reference/reference.h"
@@ -34,6 +35,7 @@ Graph remove_empty_tensors(const Graph& graph) {
     if (std::erase_if(filled, [&](NodeId id) { return result[id].type.size() == 0; }) == 0) return std::nullopt;
     if (node.is<Concat>()) return result.add(node.op, filled);
     // A sum of no terms, or padding around nothing: the other operands' values do not matter.
+    computed_count("a constant", node.type.size());
     std::vector<Tensor> zeros;
     for (const NodeId operand : node.operands) zeros.emplace_back(result[operand].type);
     return result.add(Constant{reference::evaluate(node, zeros)});
@@ -51,7 +53,7 @@ Graph fold_constants(const Graph& graph) {
   }
   std::erase_if(wanted, std::not_fn(folds));
 
-  const std::vector<Tensor> tensors = reference::evaluate(graph, wanted);
+  const std::vector<Tensor> tensors = reference::fold(graph, wanted);
   std::vector<const Tensor*> values(graph.size());
   for (size_t index = 0; index < wanted.size(); ++index) values[wanted[index]] = &tensors[index];
   return rewrite(graph, [&](Rewriter& result, const Node& /*node*/) -> Replacement {

@@ -16,7 +16,8 @@ void expect_one_for_each_axis(const TensorType& type, const Shape& values) {
 
 TensorType Reshape::infer(Operands operands) const {
   expect_count(operands, 1);
-  if (element_count(shape) != operands[0].size()) fail("{} has another number of elements", to_string(shape));
+  if (TensorType{.shape = shape}.size() != operands[0].size())
+    fail("{} has another number of elements", to_string(shape));
   return moved(operands[0], shape);
 }
 

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "graph/limits.h"
 #include "graph/reference/operators.h"
 #include "utils/file.h"
+#include "utils/shape.h"
+#include "utils/text.h"
 #include "utils/weights.h"
 
 namespace fusecl::reference {
@@ -30,6 +33,23 @@ std::map<ir::NodeId, int> count_uses(const ir::Graph& graph, std::vector<ir::Nod
     }
   }
   return uses;
+}
+
+/// About the time that `node` takes, in that of writing one element.
+double work_of(const ir::Graph& graph, const ir::Node& node) {
+  constexpr double kTermsForOne = 16;
+  const auto operand = [&](size_t index) -> const TensorType& { return graph[node.operands[index]].type; };
+  const auto real = [](int64_t count) { return static_cast<double>(count); };
+  double terms = 0;
+  if (node.is<ir::MatMul>()) terms = real(operand(0).shape.back());
+  if (node.is<ir::Conv>()) terms = real(element_count(operand(1).shape, 1, operand(1).rank()));
+  if (node.is<ir::Resample>()) terms = real(operand(1).shape[1] * operand(3).shape[1]);
+  if (node.is<ir::TopK>()) terms = real(operand(0).shape.back());
+  if (const auto* pool = node.as<ir::Pool>()) {
+    terms = 1;
+    for (const ir::WindowAxis& along : pool->window) terms *= real(along.size);
+  }
+  return node.is<ir::Reshape>() ? 0 : real(node.type.size()) * std::max(terms / kTermsForOne, 1.0);
 }
 
 }  // namespace
@@ -61,6 +81,25 @@ std::vector<Tensor> evaluate(const ir::Graph& graph, const std::vector<ir::NodeI
     values[id] = given != known.end() ? given->second : evaluate(graph[id], take(graph[id].operands));
   }
   return take(wanted);
+}
+
+std::vector<Tensor> fold(const ir::Graph& graph, const std::vector<ir::NodeId>& wanted,
+                         const std::unordered_map<ir::NodeId, Tensor>& known) {
+  // Weights that are really there may be converted, scaled and merged, however large they are.
+  constexpr double kPassesOverWeights = 16;
+  double work = 0;
+  const ir::Node* dearest = nullptr;
+  for (const auto& [id, count] : count_uses(graph, wanted, known)) {
+    const ir::Node& node = graph[id];
+    const bool is_given = node.is<ir::Constant>() || known.contains(id);
+    work += is_given ? -kPassesOverWeights * static_cast<double>(node.type.size()) : work_of(graph, node);
+    if (!is_given && (dearest == nullptr || work_of(graph, node) > work_of(graph, *dearest))) dearest = &node;
+  }
+  if (dearest != nullptr && work > kMaxComputedElements) {
+    fail<UnsupportedError>("working out constants such as '{}' {} is past the limit of {} elements",
+                           printable(dearest->name), to_string(dearest->type), kMaxComputedElements);
+  }
+  return evaluate(graph, wanted, known);
 }
 
 std::vector<Tensor> run(const ir::Graph& graph, const std::vector<Tensor>& inputs) {

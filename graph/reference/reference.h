@@ -16,6 +16,11 @@ Tensor evaluate(const ir::Node& node, std::span<const Tensor> operands);
 std::vector<Tensor> evaluate(const ir::Graph& graph, const std::vector<ir::NodeId>& wanted,
                              const std::unordered_map<ir::NodeId, Tensor>& known = {});
 
+/// The same for nodes that depend on constants alone. Throws `UnsupportedError` at once if that is far more work than
+/// the size of those constants explains.
+std::vector<Tensor> fold(const ir::Graph& graph, const std::vector<ir::NodeId>& wanted,
+                         const std::unordered_map<ir::NodeId, Tensor>& known = {});
+
 /// The outputs of `graph` on `inputs`.
 std::vector<Tensor> run(const ir::Graph& graph, const std::vector<Tensor>& inputs);
 

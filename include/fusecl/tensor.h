@@ -77,8 +77,9 @@ struct TensorType {
   Quantization quantization{};
 
   int rank() const { return static_cast<int>(shape.size()); }
-  int64_t size() const { return element_count(shape); }
-  size_t byte_size() const { return static_cast<size_t>(size()) * size_of(data_type); }
+  /// `element_count`, which here may pass `kMaxElements`: the scores of an attention are never stored.
+  int64_t size() const;
+  size_t byte_size() const { return static_cast<size_t>(element_count(shape)) * size_of(data_type); }
   bool operator==(const TensorType&) const = default;
 };
 

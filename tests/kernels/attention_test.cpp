@@ -43,6 +43,30 @@ TEST_P(AttentionKernel, HeadsMasksAndEdges) {
   EXPECT_TRUE(matches());
 }
 
+TEST(Attention, ItsScoresMayBeMoreThanATensorHolds) {
+  // With keys of zero, each query takes the mean of the values that its mask lets through: here the last two.
+  constexpr int64_t kTokens = 33'000;
+  const auto mask = [](const Value& scores) {
+    Tensor hidden = Tensor::filled({DataType::f32, {kTokens}}, -1e9);
+    hidden.set(kTokens - 2, 0);
+    hidden.set(kTokens - 1, 0);
+    return scores + scores.graph().constant(hidden);
+  };
+  TestGraph graph;
+  graph.out(self_attention(graph.in({1, kTokens, 6}), 2, mask));
+  Tensor packed(graph.inputs()[0].type);
+  packed.set(packed.size() - 2, 6);
+  packed.set(packed.size() - 1, 10);
+  const Tensor got = compile(graph, test_device()).run({packed})[0];
+  for (int64_t index = 0; index < got.size(); ++index) ASSERT_NEAR(got.at(index), index % 2 == 0 ? 3 : 5, 1e-5);
+
+  EXPECT_THROW(inspect(graph, test_device(), {.fusion = false}), UnsupportedError);
+  const Value scores = matmul(graph.in({2, kTokens, 1}), graph.in({1, kTokens}));
+  EXPECT_THROW(reduce_max(scores, {.axes = {-1}}), UnsupportedError);
+  graph.out(relu(scores));
+  EXPECT_THROW(inspect(graph, test_device()), UnsupportedError);
+}
+
 TEST_P(AttentionKernel, RowsThatAreMaskedEntirely) {
   // The first query sees no key, and the second only the last one.
   Tensor mask(TensorType{DataType::f32, {8, 80}});

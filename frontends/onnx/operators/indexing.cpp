@@ -4,6 +4,7 @@
 
 #include "frontends/onnx/operators.h"
 #include "graph/api/reductions.h"
+#include "graph/limits.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 
@@ -91,7 +92,7 @@ Results scatter_by_coordinates(const Operation& op) {
   const int64_t columns = element_count(x.shape(), static_cast<int>(indexed), x.rank());
   const int64_t updates = std::ssize(coordinates) / indexed;
   const Value slices = concatenate({reshape(x, {rows, columns}), reshape(op.input(2), {updates, columns})}, 0);
-  std::vector<int32_t> sources(rows);
+  std::vector<int32_t> sources(computed_count("a table of positions", rows));
   std::iota(sources.begin(), sources.end(), 0);
   for (int64_t update = 0; update < updates; ++update) {
     int64_t row = 0;

@@ -5,6 +5,7 @@
 
 #include "frontends/onnx/operators.h"
 #include "graph/api/resample.h"
+#include "graph/limits.h"
 #include "utils/data_type.h"
 #include "utils/shape.h"
 
@@ -59,7 +60,7 @@ class Resizer {
 
   ResampleTable table(const ResizedAxis& axis) const {
     if (!axis.changes() || !interpolates()) {
-      std::vector<int32_t> cells(axis.outputs);
+      std::vector<int32_t> cells(computed_count("a resized axis", axis.outputs, kMaxTableCells));
       for (int32_t cell = 0; cell < axis.outputs; ++cell) cells[cell] = axis.changes() ? nearest(axis, cell) : cell;
       return nearest_table(cells);
     }
@@ -67,7 +68,8 @@ class Resizer {
     const double squeeze = antialias_ ? std::min(axis.scale, 1.0F) : 1;
     const int64_t reach = from_double<int32_t>(std::ceil((mode_ == "cubic" ? 2 : 1) / squeeze));
     ResampleTable table{.taps = 2 * reach};
-    table.weights.reserve(element_count(Shape{axis.outputs, table.taps}));
+    table.weights.reserve(
+        computed_count("a resize's table", element_count(Shape{axis.outputs, table.taps}), kMaxTableCells));
     for (int64_t cell = 0; cell < axis.outputs; ++cell) {
       const double center = position(axis, cell);
       const int64_t before = from_double<int32_t>(std::floor(center));

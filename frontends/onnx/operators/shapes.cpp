@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "frontends/onnx/operators.h"
+#include "graph/limits.h"
 #include "utils/data_type.h"
 #include "utils/shape.h"
 
@@ -42,7 +43,7 @@ Results range(const Operation& op) {
   const double delta = only_element(op.shape_input(2));
   if (delta == 0) fail("the step must not be 0");
   const int64_t count = std::max<int64_t>(from_double<int64_t>(std::ceil((limit - start) / delta)), 0);
-  Tensor values({op.input(0).data_type(), {count}});
+  Tensor values({op.input(0).data_type(), {computed_count("a range", count)}});
   for (int64_t index = 0; index < count; ++index) values.set(index, start + static_cast<double>(index) * delta);
   return op.graph().constant(values);
 }

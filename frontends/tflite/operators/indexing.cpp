@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "frontends/tflite/operators.h"
+#include "graph/limits.h"
 #include "utils/shape.h"
 
 namespace fusecl::tflite {
@@ -9,6 +10,7 @@ namespace {
 
 /// The i32 numbers 0, 1, ... laid out in `shape`.
 Value counting(Graph graph, const Shape& shape) {
+  computed_count("a table of positions", element_count(shape));
   Tensor numbers({DataType::i32, shape});
   std::iota(numbers.data<int32_t>().begin(), numbers.data<int32_t>().end(), 0);
   return graph.constant(numbers);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "frontends/tflite/operators.h"
+#include "graph/limits.h"
 #include "utils/shape.h"
 
 namespace fusecl::tflite {
@@ -138,7 +139,7 @@ Results range(const Operation& op) {
   const double count = std::ceil(rounded(rounded(number(1) - start) / step));
   if (!(count >= 0 && count <= kMaxElements))
     fail("no range leads from {} to {} in steps of {}", start, number(1), step);
-  Tensor values({op.output_type().data_type, {static_cast<int64_t>(count)}});
+  Tensor values({op.output_type().data_type, {computed_count("a range", static_cast<int64_t>(count))}});
   for (int64_t index = 0; index < values.size(); ++index)
     values.set(index, index == 0 ? start : values.at(index - 1) + step);
   return op.graph().constant(values);

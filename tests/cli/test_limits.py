@@ -1,0 +1,81 @@
+"""A small file that asks for too much is refused at once, by the name of the limit."""
+
+import resource
+import struct
+import subprocess
+
+import pytest
+from onnx_writer import message, node, write_model
+
+BILLION = 10**9
+ADD = node("Add", ["x", "big"], "y")
+
+
+def nested_ifs(depth):
+    inner = node("Identity", ["x"], "y")
+    for _ in range(depth):
+        branch = message((1, "then_branch"), (6, message((1, inner), (12, message((1, "y"))))), (20, 5))
+        inner = node("If", ["yes"], "y") + message((5, branch))
+    return inner
+
+
+# The input's shape, the nodes, their constants, and what the refusal must say.
+CASES = {
+    "rank": ([1] * 13, [node("Relu", ["x"], "y")], {}, "13 dimensions; the limit is 12"),
+    "elements": ([65536, 32768], [node("Relu", ["x"], "y")], {}, "limit of 2130706432 elements"),
+    "elements that wrap around": ([2**32, 2**32], [node("Relu", ["x"], "y")], {}, "limit of 2130706432 elements"),
+    "a product": ([50000, 1], [node("Gemm", ["x", "x"], "y", transB=1)], {}, "limit of 2130706432 elements"),
+    "a filled constant": ([1], [node("ConstantOfShape", ["n"], "big"), ADD], {"n": [BILLION]}, "limit of 268435456"),
+    "a product of constants": (
+        [1],
+        [node("ConstantOfShape", ["n"], "a"), node("MatMul", ["a", "a"], "big"), ADD],
+        {"n": [8000, 8000]},
+        "limit of 268435456",
+    ),
+    "a range": ([1], [node("Range", ["a", "b", "a"], "y")], {"a": 1, "b": BILLION}, "a range of 999999999"),
+    "a mirrored pad": ([2], [node("Pad", ["x", "n"], "y", mode="edge")], {"n": [0, BILLION]}, "a padded axis"),
+    "a resize": (
+        [1, 1, 1, 1],
+        [node("Resize", ["x", "", "", "n"], "y", mode="linear")],
+        {"n": [1, 1, 1, BILLION]},
+        "limit of 67108864",
+    ),
+    "an average pool": ([1, 1, BILLION], [node("AveragePool", ["x"], "y", kernel_shape=[2])], {}, "limit of 67108864"),
+    "positions": ([BILLION], [node("ArgMax", ["x"], "y")], {}, "a table of positions"),
+    "nesting": ([1], [nested_ifs(200)], {}, "limit of about 30 levels"),
+    "the device's memory": (
+        [2 * BILLION],
+        [node("Relu", ["x"], "y")] + [node("Neg", ["x"], f"y{index}") for index in range(200)],
+        {},
+        "MiB of device memory",
+    ),
+}
+
+
+@pytest.fixture
+def capped_refusal(fusecl):
+    """Runs the program within 1 GiB of data and 5 s of processor time."""
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+
+    def refuse(*arguments):
+        process = subprocess.run([fusecl.path, *arguments], capture_output=True, text=True, preexec_fn=cap, timeout=60)
+        assert process.returncode == 2, process.stderr
+        return process.stderr
+
+    return refuse
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_model(capped_refusal, tmp_path, case):
+    shape, nodes, constants, cause = CASES[case]
+    outputs = ["y"] + [f"y{index}" for index in range(len(nodes) - 3)]
+    assert cause in capped_refusal("bench", write_model(tmp_path / "a.onnx", nodes, {"x": shape}, outputs, constants))
+
+
+def test_a_picture(capped_refusal, model, tmp_path):
+    header = struct.pack("<2sI4xIIiiHH24x", b"BM", 54, 54, 40, 20000, 20000, 1, 24)
+    (tmp_path / "a.bmp").write_bytes(header)
+    assert "20000 x 20000 pixels are past the limit of 134217728" in capped_refusal("run", model, tmp_path / "a.bmp")
