@@ -22,7 +22,7 @@ T optional_info(const cl::Device& device, cl_device_info name) {
 }
 
 bool is_pocl_cpu(const DeviceInfo& info) {
-  return !info.is_gpu && info.platform == "Portable Computing Language";
+  return !info.is_gpu && info.platform == kPoclPlatform;
 }
 
 KernelClass kernel_class_of(const cl::Device& device, bool is_gpu) {
@@ -164,9 +164,12 @@ cl::Program Device::Context::build(const std::string& source) {
     }
   } catch (const cl::BuildError&) {
     constexpr size_t kLogLimit = 4000;
-    fail<DeviceError>("{} could not build the kernels:\n{}", info_.name,
-                      program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_).substr(0, kLogLimit));
+    std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_).substr(0, kLogLimit);
+    if (info_.platform == kPoclPlatform && log.find("error") == std::string::npos) log += kPoclCacheAdvice;
+    fail<DeviceError>("{} could not build the kernels:\n{}", info_.name, log);
   }
+  if (info_.platform == kPoclPlatform && program.getInfo<CL_PROGRAM_NUM_KERNELS>() == 0)
+    fail<DeviceError>("{} has lost the kernels. {}", info_.name, kPoclCacheAdvice);
   const std::scoped_lock lock(mutex_);
   programs_.emplace_front(source, program);
   if (programs_.size() > kProgramsKept) programs_.pop_back();

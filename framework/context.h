@@ -13,6 +13,11 @@
 
 namespace fusecl {
 
+inline constexpr std::string_view kPoclPlatform = "Portable Computing Language";
+/// PoCL itself gives no reason when its cache is the cause.
+inline constexpr std::string_view kPoclCacheAdvice =
+    "PoCL needs a cache that it can write to and that is intact: delete ~/.cache/pocl, or set POCL_CACHE_DIR";
+
 class Device::Context {
  public:
   /// Without a `context`, it makes its own.

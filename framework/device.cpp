@@ -18,11 +18,32 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+std::vector<cl::Platform> all_platforms() {
+  cl_uint count = 0;
+  std::vector<cl::Platform> platforms;
+  if (clGetPlatformIDs(0, nullptr, &count) == CL_SUCCESS && count > 0)
+    on_device([&] { cl::Platform::get(&platforms); });
+  return platforms;
+}
+
+bool is_usable(const cl::Device& device) {
+  // An older driver has no entry for the functions of 1.2, and a call to one crashes in the loader.
+  const std::string version = device.getInfo<CL_DEVICE_VERSION>();
+  const bool is_too_old = version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1");
+  return !is_too_old && device.getInfo<CL_DEVICE_AVAILABLE>() == CL_TRUE &&
+         device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_TRUE;
+}
+
 std::vector<Device> usable_devices() {
   std::vector<Device> devices = Device::all();
   if (devices.empty()) {
+    for (const cl::Platform& platform : all_platforms()) {
+      const bool is_pocl = on_device([&] { return platform.getInfo<CL_PLATFORM_NAME>(); }) == kPoclPlatform;
+      if (is_pocl) fail<DeviceError>("no OpenCL device of version 1.2 or later was found. {}", kPoclCacheAdvice);
+    }
     fail<DeviceError>(
-        "no OpenCL device was found; install your GPU's OpenCL driver, or pocl-opencl-icd to use the CPU");
+        "no OpenCL device of version 1.2 or later was found; install your GPU's OpenCL driver, or pocl-opencl-icd to "
+        "use the CPU");
   }
   return devices;
 }
@@ -46,20 +67,13 @@ std::vector<Device> Device::all() {
   // Some drivers set themselves up on the first call, and hide their devices from a second thread meanwhile.
   static std::mutex first_call;
   const std::scoped_lock lock(first_call);
-  cl_uint platform_count = 0;
-  if (clGetPlatformIDs(0, nullptr, &platform_count) != CL_SUCCESS || platform_count == 0) return {};
-  std::vector<cl::Platform> platforms;
-  on_device([&] { cl::Platform::get(&platforms); });
   std::vector<Device> devices;
-  for (const cl::Platform& platform : platforms) {
+  for (const cl::Platform& platform : all_platforms()) {
     try {
       std::vector<cl::Device> found;
       platform.getDevices(CL_DEVICE_TYPE_ALL, &found);
       for (const cl::Device& device : found) {
-        if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE ||
-            device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE)
-          continue;
-        devices.emplace_back(std::make_shared<Context>(device));
+        if (is_usable(device)) devices.emplace_back(std::make_shared<Context>(device));
       }
     } catch (const cl::Error&) {
       continue;  // A driver without its hardware must not hide the other drivers.

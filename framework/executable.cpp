@@ -104,7 +104,15 @@ void Executable::enqueue_step(const cl::CommandQueue& queue, size_t step, cl::Ev
 
 void Executable::Command::enqueue(const cl::CommandQueue& queue, cl::Event* event,
                                   const std::vector<cl::Event>* after) const {
-  queue.enqueueNDRangeKernel(kernel, cl::NullRange, {groups * group_size}, {group_size}, after, event);
+  try {
+    queue.enqueueNDRangeKernel(kernel, cl::NullRange, {groups * group_size}, {group_size}, after, event);
+  } catch (const cl::Error&) {
+    // Asked only now, because NVIDIA's driver answers less than it takes.
+    const size_t largest = kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(queue.getInfo<CL_QUEUE_DEVICE>());
+    if (largest >= group_size || largest == 0) throw;
+    throw GroupTooLarge(
+        fmt::format("the device takes a kernel in groups of {} work-items, not {}", largest, group_size), largest);
+  }
 }
 
 Executable::Command Executable::prepare(const Launch& launch, const std::vector<Binding>& bindings) const {

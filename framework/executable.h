@@ -1,6 +1,8 @@
 // A plan on a device: its built program, its weights and its arena.
 #pragma once
 
+#include <fusecl/error.h>
+
 #include "framework/context.h"
 #include "framework/plan.h"
 
@@ -10,6 +12,13 @@ namespace fusecl {
 struct Binding {  // NOLINT(bugprone-exception-escape): the bindings throw only on releasing an invalid handle
   cl::Buffer buffer;
   size_t offset = 0;
+};
+
+/// A launch was refused because its kernel takes smaller work-groups than the device's largest. Only the built kernel
+/// shows that: it depends on the registers that it needs.
+struct GroupTooLarge : DeviceError {
+  GroupTooLarge(const std::string& message, size_t limit) : DeviceError(message), largest(limit) {}
+  size_t largest;
 };
 
 /// Throws `UnsupportedError`, saying what `plan` needs and what there is, if it does not fit `device`.

@@ -89,9 +89,7 @@ const Inspection& Session::inspection() const {
 }
 
 Session compile(const Graph& graph, const Device& device, const CompileOptions& options) {
-  Plan plan = make_plan(*graph.ir(), make_target(device, options), options.fusion);
-  plan.graph = without_weights(plan.graph);
-  return Session(compile_state(std::move(plan), device));
+  return Session(compile_state(graph, device, options, [](Plan& plan) { plan.graph = without_weights(plan.graph); }));
 }
 
 }  // namespace fusecl

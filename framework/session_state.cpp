@@ -1,6 +1,8 @@
 #include "framework/session_state.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "kernels/nvidia/chain.h"
 #include "utils/fail.h"
@@ -48,13 +50,22 @@ void Session::State::set_inputs(const std::vector<Tensor>& inputs) {
 }
 
 void Session::State::with_device(bool with_contents, const std::function<void()>& work) {
-  on_device([&] {
-    inputs_.give_to_device(with_contents);
-    outputs_.give_to_device(with_contents);
-    work();
-    inputs_.give_to_host(with_contents);
-    outputs_.give_to_host(with_contents);
+  const auto hand_back = [&](bool contents) {
+    inputs_.give_to_host(contents);
+    outputs_.give_to_host(contents);
     queue_.finish();
+  };
+  on_device([&] {
+    try {
+      inputs_.give_to_device(with_contents);
+      outputs_.give_to_device(with_contents);
+      work();
+      hand_back(with_contents);
+    } catch (...) {
+      // The caller may fill the views again, so nothing must still be running on them.
+      hand_back(false);
+      throw;
+    }
   });
 }
 
@@ -102,8 +113,19 @@ std::unique_ptr<Session::State> compile_state(Plan plan, const Device& device) {
   return state;
 }
 
-std::unique_ptr<Session::State> compile_state(const Graph& graph, const Device& device, const CompileOptions& options) {
-  return compile_state(make_plan(*graph.ir(), make_target(device, options), options.fusion), device);
+std::unique_ptr<Session::State> compile_state(const Graph& graph, const Device& device, const CompileOptions& options,
+                                              const std::function<void(Plan&)>& adjust) {
+  for (kernels::Target target = make_target(device, options);;) {
+    try {
+      Plan plan = make_plan(*graph.ir(), target, options.fusion);
+      if (adjust) adjust(plan);
+      return compile_state(std::move(plan), device);
+    } catch (const GroupTooLarge& error) {
+      if (std::cmp_greater_equal(error.largest, target.device.max_group_size)) throw;
+      target.device.max_group_size = static_cast<int>(std::bit_floor(error.largest));
+      target.tuned_gemm = {};  // Its choices were checked against the old limit.
+    }
+  }
 }
 
 }  // namespace fusecl

@@ -49,6 +49,8 @@ class Session::State {
 
 /// What `compile` wraps in a `Session`.
 std::unique_ptr<Session::State> compile_state(Plan plan, const Device& device);
-std::unique_ptr<Session::State> compile_state(const Graph& graph, const Device& device, const CompileOptions& options);
+/// Plans again if the driver takes only smaller work-groups. `adjust` sees each plan before it is loaded.
+std::unique_ptr<Session::State> compile_state(const Graph& graph, const Device& device, const CompileOptions& options,
+                                              const std::function<void(Plan&)>& adjust = {});
 
 }  // namespace fusecl

@@ -11,6 +11,14 @@ target_link_libraries(fusecl_tests PRIVATE fusecl fmt::fmt OpenCL::OpenCL GTest:
 target_compile_options(fusecl_tests PRIVATE -O0)
 add_test(NAME fusecl_tests COMMAND fusecl_tests)
 
+# Its own OpenCL functions stand between the library and the loader, so it exports them.
+add_executable(fusecl_fault_tests faults/device_faults.cpp faults/shim.cpp)
+set_target_properties(fusecl_fault_tests PROPERTIES ENABLE_EXPORTS ON UNITY_BUILD OFF)
+target_include_directories(fusecl_fault_tests PRIVATE ${PROJECT_SOURCE_DIR} ${OpenCL_INCLUDE_DIRS})
+target_link_libraries(fusecl_fault_tests PRIVATE fusecl GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
+target_compile_options(fusecl_fault_tests PRIVATE -O0)
+add_test(NAME fusecl_fault_tests COMMAND fusecl_fault_tests)
+
 option(FUSECL_BUILD_BENCHMARKS "Build the benchmarks, which need CLBlast and OpenBLAS" OFF)
 if(FUSECL_BUILD_BENCHMARKS)
   add_subdirectory(benchmarks)

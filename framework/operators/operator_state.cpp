@@ -146,7 +146,16 @@ Event Operator::State::run(const Queue& queue, const std::vector<Buffer>& buffer
       const size_t index = storage.port + (storage.kind == Kind::output ? inputs : 0);
       if (!storage.image) bindings[index] = bind(storage, buffers[index]);
     }
-    cl::Event done = executable_.enqueue_on(own_queue, bindings, wait_list(own_queue, after));
+    std::vector<cl::Event> earlier = wait_list(own_queue, after);
+    cl::Event done;
+    try {
+      done = executable_.enqueue_on(own_queue, bindings, std::move(earlier));
+    } catch (...) {
+      // The kernels before the one that failed are queued, and the next run must not share the scratch memory with
+      // them.
+      own_queue.enqueueMarkerWithWaitList(nullptr, &last_run_);
+      throw;
+    }
     if (plan().memory.buffer_bytes[kArenaBuffer] > 0) last_run_ = done;
     return Handles::wrap(std::move(done));
   });

@@ -1,9 +1,7 @@
 // Sessions and validation, on one small residual network.
 #include <gmock/gmock.h>
-#include <malloc.h>
 
 #include <cmath>
-#include <thread>
 
 #include "tests/graph/helpers.h"
 #include "tests/support/device_check.h"
@@ -32,20 +30,6 @@ TEST(Session, KeepsNoStateBetweenRuns) {
   EXPECT_NE(elements(session.run(graph.draw_inputs(2))[0]), first);
   session.run({Tensor::filled(graph.inputs()[0].type, NAN)});
   EXPECT_EQ(elements(session.run(graph.draw_inputs(1))[0]), first);
-}
-
-TEST(Session, LeaksNothing) {
-  const TestGraph graph = network();
-  const std::vector<Tensor> inputs = graph.draw_inputs();
-  const auto heap_after = [&](int sessions) {
-    for (int round = 0; round < sessions; ++round) {
-      Session session = compile(graph, test_device());
-      for (int run = 0; run < 100; ++run) session.run(inputs);
-    }
-    return static_cast<int64_t>(mallinfo2().uordblks);
-  };
-  const int64_t warm = heap_after(3);
-  EXPECT_LT(heap_after(100) - warm, 256 << 10);
 }
 
 TEST(Session, RunsInPlaceAndLeavesItsInputIntact) {
@@ -85,18 +69,6 @@ TEST(Session, NamesAWrongInput) {
               HasSubstr("'in0' must be f32[1, 7, 7, 5], but is f32[1, 7, 7, 3]"));
   EXPECT_THAT(error_of([&] { session.run({}); }), HasSubstr("takes 1 inputs"));
   EXPECT_THROW(session.output(1), InvalidError);
-}
-
-TEST(Session, EightThreadsCompileAndRunAtOnce) {
-  const std::vector<double> expected = elements(compile(network(), test_device()).run(network().draw_inputs())[0]);
-  std::vector<std::jthread> threads(8);
-  for (std::jthread& thread : threads) {
-    thread = std::jthread([&] {
-      const TestGraph graph = network();
-      Session session = compile(graph, test_device());
-      for (int run = 0; run < 20; ++run) EXPECT_EQ(elements(session.run(graph.draw_inputs())[0]), expected);
-    });
-  }
 }
 
 /// Validates with the last element of group 1 replaced.

@@ -3,6 +3,11 @@
 #include <fusecl/labels.h>
 #include <fusecl/npy.h>
 #include <gmock/gmock.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
 
 #include "tests/support/scratch_folder.h"
 #include "utils/text.h"
@@ -46,6 +51,23 @@ TEST(File, AFailedWriteLeavesNothingBehind) {
   create_folder(folder.path() / "taken");
   EXPECT_THAT(refusal([&] { folder.write("text", "taken"); }), HasSubstr("cannot write"));
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST(File, AWriterThatIsKilledLeavesTheOldOne) {
+  const ScratchFolder folder;
+  const fs::path file = folder.write("old");
+  const pid_t writer = fork();
+  if (writer == 0) {
+    constexpr rlimit kHalfway{4096, 4096};
+    setrlimit(RLIMIT_FSIZE, &kHalfway);
+    std::signal(SIGXFSZ, [](int /*signal*/) { raise(SIGKILL); });
+    refusal([&] { write_file(file, std::string(8192, 'x')); });
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(writer, &status, 0);
+  EXPECT_TRUE(WIFSIGNALED(status));
+  EXPECT_EQ(map_file(file).text(), "old");
 }
 
 TEST(Text, PrintableEscapesOnlyWhatATerminalWouldObey) {

@@ -1,0 +1,70 @@
+"""What a damaged cache or a full disk does to the user."""
+
+import resource
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from onnx_writer import node, write_model
+
+
+@pytest.fixture
+def product(tmp_path):
+    return write_model(
+        tmp_path / "a.onnx", [node("MatMul", ["x", "w"], "y")], {"x": [4, 8]}, ["y"], {"w": np.eye(8) + 1}
+    )
+
+
+def test_a_full_disk_leaves_the_old_output(fusecl, model, tmp_path):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    page = tmp_path / "page.html"
+    page.write_text("the old page")
+    process = subprocess.run(
+        [fusecl.path, "inspect", model, "--html", page], capture_output=True, text=True, preexec_fn=limit_files
+    )
+    assert process.returncode == 2 and "cannot write" in process.stderr
+    assert list(tmp_path.iterdir()) == [page] and page.read_text() == "the old page"
+
+
+def test_pocl_without_a_usable_cache_says_so(report, refusal, product, tmp_path, monkeypatch):
+    devices = report("devices")["devices"]
+    if [device["platform"] for device in devices] != ["Portable Computing Language"]:
+        pytest.skip("PoCL is not the only driver")
+    monkeypatch.setenv("POCL_CACHE_DIR", str(product / "below a file"))
+    assert "POCL_CACHE_DIR" in refusal("bench", product, status=3)
+
+    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path / "pocl"))
+    report("bench", product, "--runs", 1)
+    for program in tmp_path.glob("pocl/**/program.bc"):
+        program.write_bytes(b"")
+    assert "POCL_CACHE_DIR" in report("bench", product, status=3)["error"]
+
+
+def test_a_damaged_tuning_store_costs_only_its_results(fusecl, refusal, product, tmp_path, monkeypatch):
+    monkeypatch.setenv("FUSECL_CACHE_DIR", str(tmp_path / "cache"))
+    store = tmp_path / "cache" / "tuning-1.txt"
+    tuners = [
+        subprocess.Popen(
+            [fusecl.path, "tune", product, "--budget", "0.01", "--precision", precision], stdout=subprocess.DEVNULL
+        )
+        for precision in ["f32", "f16"]
+    ]
+    assert [tuner.wait() for tuner in tuners] == [0, 0]
+    whole = store.read_bytes()
+    assert b"type=f32" in whole and b"type=f16" in whole
+    assert (store.stat().st_mode & 0o777, store.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+
+    flipped = bytes(byte ^ (index % 37 == 36) for index, byte in enumerate(whole))
+    for damaged in [b"", whole[:-30], flipped, bytes(len(whole)), whole.replace(b"tuning 1", b"tuning 9")]:
+        store.write_bytes(damaged)
+        fusecl("validate", product)
+    fusecl("tune", product, "--budget", 0.01)
+    assert store.read_bytes().startswith(b"fusecl tuning 1")
+
+    monkeypatch.setenv("FUSECL_CACHE_DIR", str(store / "below a file"))
+    fusecl("validate", product)
+    assert "cannot create the folder" in refusal("tune", product)
