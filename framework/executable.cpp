@@ -130,8 +130,8 @@ void Executable::set_arguments(cl::Kernel& kernel, const Launch& launch, const s
   };
   if (plan_.steps[launch.first].is_dispatched) {
     for (size_t buffer = 0; buffer < bindings.size(); ++buffer) pass({buffer, 0});
-    kernel.setArg(argument++, static_cast<cl_int>(launch.first));
-    kernel.setArg(argument++, static_cast<cl_int>(launch.end));
+    kernel.setArg(argument++, static_cast<cl_int>(launch.calls().first));
+    kernel.setArg(argument++, static_cast<cl_int>(launch.calls().second));
   } else {
     for (const kernels::Operand& operand : first.operands) pass(plan_.address_of(operand));
     if (images_.contains(first.image)) kernel.setArg(argument++, images_.at(first.image));

@@ -54,10 +54,31 @@ bool can_overwrite(const ir::Graph& graph, const ir::Layout& layout, const ir::T
   return !task.group.members.empty() && std::ranges::any_of(task.reads, is_source);
 }
 
+/// Adds the slots of `launch` to `plan`, and returns the bytes that they take for one work-group.
+size_t plan_slots(const Flow& flow, const Launch& launch, const std::vector<std::optional<Block>>& lifetimes,
+                  MemoryPlan& plan) {
+  std::vector<ir::StorageId> storages;
+  std::vector<Block> slots;
+  int64_t margin = 0;
+  for (size_t step = launch.first; step < launch.end; ++step) {
+    const kernels::Rows& rows = flow.step(step).kernel.rows;
+    margin = std::max(margin, round_up(rows.overreach_bytes, kAlignment));
+    if (!flow.is_private(step, launch.end)) continue;
+    const ir::StorageId id = storages.emplace_back(flow.result(step));
+    ir::Storage slot{.data_type = flow.storage(id).data_type};
+    for (const std::vector<kernels::Range>& band : launch.bands)
+      slot.size = std::max(slot.size, rows.elements_of(band[step - launch.first]).size());
+    slots.push_back({aligned_size(slot), step, lifetimes[id].value().last});
+  }
+  const Arena arena = plan_arena(slots);
+  for (size_t index = 0; index < storages.size(); ++index) plan.slots[storages[index]] = margin + arena.offsets[index];
+  return arena.bytes + 2 * margin;
+}
+
 }  // namespace
 
 MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const std::vector<kernels::Step>& steps,
-                       bool separate_ports) {
+                       const std::vector<Launch>& launches, bool separate_ports) {
   const size_t first_output = separate_ports ? kInputBuffer + graph.inputs().size() : kOutputBuffer;
   MemoryPlan plan{std::vector<std::optional<kernels::Address>>(layout.storages.size()),
                   std::vector<size_t>(first_output + (separate_ports ? graph.outputs().size() : 1))};
@@ -65,16 +86,35 @@ MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const s
 
   std::vector<Block> blocks;
   std::map<ir::StorageId, size_t> block_of;
+  std::vector<const Launch*> banded(steps.size());
+  const Flow flow(layout, steps);
+  size_t groups = 0;
+  for (const Launch& launch : launches) {
+    if (launch.bands.empty()) continue;
+    std::fill_n(&banded[launch.first], launch.end - launch.first, &launch);
+    plan.slots_bytes = std::max(plan.slots_bytes, plan_slots(flow, launch, lifetimes, plan));
+    groups = std::max<size_t>(groups, launch.groups);
+  }
+  // They keep their place for the whole run, since a core is slow to take memory over from another's cache.
+  plan.arena_no_reuse_bytes = groups * plan.slots_bytes;
+  if (groups > 0) blocks.push_back({groups * plan.slots_bytes, 0, steps.size() - 1});
   for (size_t index = 0; index < steps.size(); ++index) {
     const kernels::Step& step = steps[index];
     for (const kernels::Operand& operand : step.kernel.operands) {
       const ir::Storage& storage = layout.storages[operand.storage];
       if (storage.kind != Kind::temporary || block_of.contains(operand.storage)) continue;
-      const Block& lifetime = lifetimes[operand.storage].value();
+      Block lifetime = lifetimes[operand.storage].value();
+      // Bands go through their launch's steps at their own pace, so what they share lives from its start to its end.
+      if (!plan.slots.contains(operand.storage)) {
+        if (banded[lifetime.first] != nullptr) lifetime.first = banded[lifetime.first]->first;
+        if (banded[lifetime.last] != nullptr) lifetime.last = banded[lifetime.last]->end - 1;
+      }
       plan.arena_no_reuse_bytes += lifetime.bytes;
       const auto dying = std::ranges::find_if(step.kernel.operands, [&](const kernels::Operand& source) {
-        return !step.is_auxiliary && !step.inner_task && block_of.contains(source.storage) &&
-               blocks[block_of[source.storage]].last == index &&
+        return !step.is_auxiliary && !step.inner_task &&
+               (banded[index] == nullptr ||
+                (plan.slots.contains(operand.storage) && plan.slots.contains(source.storage))) &&
+               block_of.contains(source.storage) && blocks[block_of[source.storage]].last == index &&
                can_overwrite(graph, layout, layout.tasks[step.task], source.storage);
       });
       if (dying == step.kernel.operands.end()) {
@@ -88,6 +128,7 @@ MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const s
   }
   const Arena arena = plan_arena(blocks);
   for (const auto& [storage, block] : block_of) plan.addresses[storage] = {kArenaBuffer, arena.offsets[block]};
+  for (auto& [storage, slot] : plan.slots) slot += arena.offsets.front();
   plan.buffer_bytes[kArenaBuffer] = arena.bytes;
   plan.arena_lower_bound_bytes = arena.lower_bound_bytes;
 

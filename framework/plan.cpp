@@ -17,12 +17,40 @@
 namespace fusecl {
 namespace {
 
-std::vector<kernels::Call> calls_of(const Plan& plan) {
+/// Adds a call for each band and step of `launch`, from the calls of its steps.
+void add_band_calls(const Plan& plan, const Launch& launch, std::vector<kernels::Call>& calls) {
+  for (int64_t band = 0; band < std::ssize(launch.bands); ++band) {
+    const auto group = static_cast<size_t>(band * launch.groups / std::ssize(launch.bands));
+    // A slot holds only the band's own elements, so a body gets the address at which the whole tensor would start.
+    std::map<ir::StorageId, size_t> starts;
+    for (size_t step = launch.first; step < launch.end; ++step) {
+      kernels::Call call = calls[step];
+      call.rows = launch.bands[band][step - launch.first];
+      for (size_t index = 0; index < call.addresses.size(); ++index) {
+        const kernels::Operand& operand = call.kernel->operands[index];
+        const auto slot = plan.memory.slots.find(operand.storage);
+        if (slot == plan.memory.slots.end()) continue;
+        if (operand.is_written) {
+          starts[operand.storage] = slot->second + group * plan.memory.slots_bytes -
+                                    call.kernel->rows.elements_of(call.rows).first * size_of(operand.data_type);
+        }
+        call.addresses[index].offset = starts.at(operand.storage) + operand.byte_offset;
+      }
+      calls.push_back(std::move(call));
+    }
+  }
+}
+
+std::vector<kernels::Call> calls_of(Plan& plan) {
   std::vector<kernels::Call> calls;
   for (const kernels::Step& step : plan.steps) {
     kernels::Call call{.kernel = &step.kernel, .is_dispatched = step.is_dispatched};
     for (const kernels::Operand& operand : step.kernel.operands) call.addresses.push_back(plan.address_of(operand));
     calls.push_back(std::move(call));
+  }
+  for (Launch& launch : plan.launches) {
+    launch.first_band_call = calls.size();
+    add_band_calls(plan, launch, calls);
   }
   return calls;
 }
@@ -80,7 +108,7 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
   // Nothing would read a chain's flag behind the caller's own buffers.
   plan.launches = schedule(target, plan.layout, plan.steps, fusion && !ports);
   plan.first_run_step = std::ranges::count_if(plan.steps, &kernels::Step::is_constant);
-  plan.memory = plan_memory(plan.graph, plan.layout, plan.steps, ports.has_value());
+  plan.memory = plan_memory(plan.graph, plan.layout, plan.steps, plan.launches, ports.has_value());
 
   if (!target.is_cpu() && std::ranges::any_of(plan.steps, &kernels::Step::is_dispatched)) {
     plan.chain_state = {kOutputBuffer, plan.memory.buffer_bytes[kOutputBuffer]};

@@ -3,22 +3,10 @@
 #include <algorithm>
 #include <functional>
 
+#include "framework/cpu_launches.h"
 #include "kernels/nvidia/chain.h"
 
 namespace fusecl {
-namespace {
-
-/// Whether one core finishes `step` about as soon as a second one would have woken up to help.
-bool is_small(const kernels::Target& target, const ir::Layout& layout, const kernels::Step& step) {
-  constexpr double kWakeMicroseconds = 25;
-  constexpr double kBytesPerMicrosecond = 60e3;
-  const double flops_per_microsecond = 9e3 * target.vector_width();
-  return step.kernel.tiles == 1 || target.device.compute_units == 1 ||
-         step.kernel.flops / flops_per_microsecond + traffic_bytes(layout, step) / kBytesPerMicrosecond <
-             kWakeMicroseconds;
-}
-
-}  // namespace
 
 double traffic_bytes(const ir::Layout& layout, const kernels::Step& step) {
   const ir::Task& task = layout.tasks[step.task];
@@ -41,29 +29,29 @@ Launch launch_of(const kernels::Target& target, const std::vector<kernels::Step>
   const kernels::Step& step = steps[first];
   if (step.is_dispatched && !target.is_cpu())
     return {first, end, target.device.compute_units, kernels::nvidia::kChainGroupSize};
-  // On a CPU, several steps run one after another in a single work-item, so no work-group ever waits for another.
-  return {first, end, end - first > 1 ? 1 : step.kernel.tiles, step.kernel.group_size};
+  return {first, end, step.kernel.tiles, step.kernel.group_size};
 }
 
 std::vector<Launch> schedule(const kernels::Target& target, const ir::Layout& layout, std::vector<kernels::Step>& steps,
                              bool may_chain) {
   const size_t first_run_step =
       std::stable_partition(steps.begin(), steps.end(), std::mem_fn(&kernels::Step::is_constant)) - steps.begin();
+  for (kernels::Step& step : steps) step.is_dispatched = target.is_cpu();
+  if (target.is_cpu()) return cpu_launches(target, layout, steps, first_run_step);
+
   const auto can_share_launch = [&](size_t index) {
-    if (target.is_cpu()) return is_small(target, layout, steps[index]);
     return may_chain && target.kernel_class == KernelClass::matrix &&
            kernels::nvidia::suits_chain(target, steps[index].kernel);
   };
   // A chain is slower to start than a kernel. Between long kernels, which hide the host's share of a launch, it takes
   // several steps to win that back.
-  const size_t fewest_sharing = target.is_cpu() ? 2 : std::clamp<size_t>(steps.size() - first_run_step, 2, 6);
-  for (kernels::Step& step : steps) step.is_dispatched = target.is_cpu();
+  const size_t fewest_sharing = std::clamp<size_t>(steps.size() - first_run_step, 2, 6);
   std::vector<Launch> launches;
   for (size_t first = first_run_step; first < steps.size(); first = launches.back().end) {
     size_t end = first;
     while (end < steps.size() && can_share_launch(end)) ++end;
     if (end - first < fewest_sharing) end = first + 1;
-    for (size_t index = first; index < end; ++index) steps[index].is_dispatched = target.is_cpu() || end - first > 1;
+    for (size_t index = first; index < end; ++index) steps[index].is_dispatched = end - first > 1;
     launches.push_back(launch_of(target, steps, first, end));
   }
   return launches;

@@ -71,9 +71,10 @@ class IndexWriter {
 };
 
 /// Whether every vector along `axes` stays inside one run of the innermost mode, with padding only at its end.
-bool has_even_lanes(const ir::Axes& axes, int width) {
+bool has_even_lanes(const ir::Axes& axes, int width, bool is_unaligned) {
   if (axes.empty() || width == 1) return true;
   const ir::Axis& inner = axes.back();
+  if (is_unaligned) return axes.size() == 1 && inner.modes.size() == 1 && !inner.padded();
   if (inner.modes.empty() || inner.begin % width != 0) return false;
   if (inner.modes.size() > 1 && inner.modes.back().size % width != 0) return false;
   return axes.size() == 1 || (inner.extent % width == 0 && inner.end % width == 0);
@@ -127,7 +128,7 @@ Addressing address_vector(const ir::View& view, const Coordinates& at, int width
   IndexWriter writer;
   Addressing address;
 
-  if (parts && has_even_lanes((*parts)[lane_axis], width)) {
+  if (parts && has_even_lanes((*parts)[lane_axis], width, along.is_unaligned)) {
     for (size_t index = 0; index < at.size(); ++index) writer.add((*parts)[index], at[index].name, false);
     const ir::Axes& axes = (*parts)[lane_axis];
     const int64_t end = axes.size() == 1 ? axes[0].end : along.extent;
@@ -135,7 +136,8 @@ Addressing address_vector(const ir::View& view, const Coordinates& at, int width
     address.condition = writer.condition();
     address.stride = axes.empty() || width == 1 ? 0 : axes.back().modes.back().stride;
     address.is_uniform = address.stride == 0 && std::ranges::none_of(axes, &ir::Axis::padded);
-    address.is_aligned = address.stride == 1 && view.offset % width == 0 && strides_are_multiples(*parts, width);
+    address.is_aligned =
+        !along.is_unaligned && address.stride == 1 && view.offset % width == 0 && strides_are_multiples(*parts, width);
     address.tail = static_cast<int>(end % width);
     if (end >= width) address.is_whole = fmt::format("{} < {}", along.name, end - address.tail);
     return address;

@@ -86,9 +86,9 @@ void add_score(KernelBuilder& builder, const Job& job, const AttentionProblem& p
   const ir::Node& softmax = job.graph[attention.softmax];
   ExpressionWriter writer(builder, job, width);
   writer.bind(attention.scores, "sum");
-  const std::string logits =
-      writer.value(softmax.operands[0],
-                   {{"batch", problem.batches}, {"query", problem.queries, along_queries}, {"key", problem.keys}});
+  const std::string logits = writer.value(
+      softmax.operands[0],
+      {{"batch", problem.batches}, {"query", problem.queries, along_queries, along_queries}, {"key", problem.keys}});
   builder.append(fmt::format(
       "INLINE {0} score(Operands o, Index batch, Index query, Index key, {0} sum) {{\n{1}  return {2} * {3};\n}}\n",
       vector_name(DataType::f32, width), writer.take_statements(1), logits,
@@ -124,7 +124,7 @@ Kernel generate_attention(KernelBuilder builder, const Job& job) {
 
   const Coordinate batch{"batch", problem.batches};
   builder.add_reader("read_queries", problem.query_matrix,
-                     {batch, {"query", problem.queries, true}, {"depth", problem.depth}}, config.width);
+                     {batch, {"query", problem.queries, true, true}, {"depth", problem.depth}}, config.width);
   builder.add_reader("read_keys", problem.key_matrix, {batch, {"key", problem.keys}, {"depth", problem.depth}},
                      config.run);
   ir::Access values = problem.value_matrix;
@@ -135,6 +135,9 @@ Kernel generate_attention(KernelBuilder builder, const Job& job) {
   builder.include("attention.cl");
 
   const int64_t blocks = problem.batches * ceil_div(problem.queries, config.vectors * config.width);
+  Rows rows = rows_of(job, problem.value_depth);
+  rows.tile = std::min(config.vectors * config.width, problem.queries);
+  builder.describe_work(problem.flops() / 2 / config.width * 0.8, std::move(rows));
   const size_t scratch_bytes = config.split > 1 ? 4 * sizeof(float) * config.group_size : 0;
   return std::move(builder).finish(
       "attention", {ceil_div(blocks, config.group_size / config.split), config.group_size, scratch_bytes},

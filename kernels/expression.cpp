@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "kernels/requantize.h"
+
 namespace fusecl::kernels {
 namespace {
 
@@ -69,6 +71,10 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
   const DataType operand_type = job_.graph[node.operands.back()].type.data_type;
   if (node.is<ir::Reshape>()) return operand(node, 0, at);
   if (node.is<ir::Cast>()) {
+    // A CPU's store drops the upper bits anyway.
+    const bool wraps_in_store =
+        builder_.target().is_cpu() && id == job_.task.result && is_8_bit_integer(type) && operand_type == DataType::i32;
+    if (wraps_in_store) return operand(node, 0, at);
     const std::string value = convert(operand(node, 0, at), operand_type, type);
     // The store rounds the result anyway.
     const bool rounds = type == DataType::f16 && operand_type != type && id != job_.task.result;
@@ -87,9 +93,10 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
   }
   std::vector<std::string> arguments;
   for (size_t index = 0; index < node.operands.size(); ++index) arguments.push_back(operand(node, index, at));
-  const std::string result =
-      call(fmt::format("op_{}{}", may_be_coarse(builder_, job_, node) ? "coarse_" : "", ir::name_of(node.op)),
-           operand_type, fmt::format("{}", fmt::join(arguments, ", ")));
+  const bool is_positive = builder_.target().is_cpu() && requantizes_only_positives(job_, id);
+  const std::string result = call(fmt::format("op_{}{}{}", may_be_coarse(builder_, job_, node) ? "coarse_" : "",
+                                              ir::name_of(node.op), is_positive ? "_positive" : ""),
+                                  operand_type, fmt::format("{}", fmt::join(arguments, ", ")));
   const bool can_overflow =
       !node.is(ir::ScalarOp::minimum) && !node.is(ir::ScalarOp::maximum) && !node.is(ir::ScalarOp::select);
   return is_8_bit_integer(type) && can_overflow ? convert(result, DataType::i32, type) : result;
@@ -158,6 +165,25 @@ void add_epilogue_prefetch(KernelBuilder& builder, const Job& job, int64_t colum
 
 double epilogue_instructions(const Job& job) {
   return static_cast<double>(job.task.group.members.size() - 1) * (has_short_epilogue(job) ? 1 : 2);
+}
+
+double vector_operations(const Job& job) {
+  using enum ir::ScalarOp;
+  double operations = 0;
+  for (const ir::NodeId id : job.task.group.members) {
+    const ir::Node& node = job.graph[id];
+    const auto is_any = [&](std::initializer_list<ir::ScalarOp> ops) {
+      return std::ranges::any_of(ops, [&](ir::ScalarOp op) { return node.is(op); });
+    };
+    if (node.is<ir::Gather>() || is_any({exp, expm1, log, sin, cos, erf, tanh, sigmoid, softplus, pow})) {
+      operations += 24;
+    } else if (is_any({requantize, divide, floor_divide, sqrt, rsqrt})) {
+      operations += 8;
+    } else if (node.is<ir::Elementwise, ir::Cast, ir::Reduce>()) {
+      operations += 0.75;
+    }
+  }
+  return operations;
 }
 
 bool has_short_epilogue(const Job& job) {

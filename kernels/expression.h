@@ -60,6 +60,8 @@ void add_epilogue_prefetch(KernelBuilder& builder, const Job& job, int64_t colum
 
 /// About the instructions that the epilogue takes for one element on a GPU.
 double epilogue_instructions(const Job& job);
+/// What the element-wise nodes of `job` cost a CPU for each vector, in operations of which it does two in a cycle.
+double vector_operations(const Job& job);
 
 /// Whether the epilogue is short enough to be repeated for each vector of a tile.
 bool has_short_epilogue(const Job& job);

@@ -28,6 +28,8 @@ struct Sweep {
   int width = 1;
   /// A rough count of the vector operations in one visit.
   double visit_cost = 4;
+  /// The rows of its bands, each a whole number of the grid's rows or, if the grid has only one, a vector.
+  Rows band_rows{};
 };
 
 /// Adds sweep.cl behind a `visit` function, and finishes the kernel.

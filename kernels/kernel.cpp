@@ -117,6 +117,7 @@ Kernel KernelBuilder::finish(std::string kind, const Launch& launch, double flop
   kernel_.scratch_bytes = launch.scratch_bytes;
   kernel_.resident_groups = launch.resident_groups;
   kernel_.flops = flops;
+  if (kernel_.cycles == 0) kernel_.cycles = flops;
   return std::move(kernel_);
 }
 

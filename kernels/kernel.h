@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/fusion/layout.h"
+#include "kernels/band.h"
 #include "kernels/source.h"
 #include "kernels/target.h"
 
@@ -39,6 +40,9 @@ struct Kernel {
   /// Whether the body calls `await_operands(o)` before it touches anything but constants. In a chain it can then start
   /// while the earlier kernels finish.
   bool awaits_operands = false;
+  /// For a CPU's scheduler: about how long one core takes if memory is quick, and the bands that it can compute.
+  double cycles = 0;
+  Rows rows{};
 };
 
 /// A variable of the kernel, and the number of values that it runs through.
@@ -47,6 +51,8 @@ struct Coordinate {
   int64_t extent = 1;
   /// Whether vectors lie along this coordinate instead of the last one.
   bool holds_lanes = false;
+  /// Whether they may start anywhere, as long as they are whole.
+  bool is_unaligned = false;
 };
 
 /// Together they run through a view in row-major order. Vectors lie along the last, from multiples of their width.
@@ -90,6 +96,10 @@ class KernelBuilder {
 
   void take_image(ir::StorageId storage) { kernel_.image = storage; }
   void await_operands_in_body();
+  void describe_work(double cycles, Rows rows) {
+    kernel_.cycles = cycles;
+    kernel_.rows = std::move(rows);
+  }
 
   struct Launch {
     int64_t tiles = 1;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "kernels/nvidia/chain.h"
 #include "kernels/nvidia/ptx.h"
@@ -124,13 +125,19 @@ std::string cpu_dispatcher(const std::vector<Call>& calls, const std::vector<siz
   std::string addresses;
   std::string members;
   std::string cases;
+  std::string band_cases;
+  std::set<size_t> banded_bodies;
   size_t address_count = 0;
   size_t most_operands = 1;
   size_t body_count = 0;
   for (size_t index = 0; index < calls.size(); ++index) {
     const Call& call = calls[index];
-    rows += fmt::format("{{{}, {}, {}}},\n", bodies[index], call.kernel->tiles, address_count);
-    for (const auto& [buffer, offset] : call.addresses) addresses += fmt::format("{{{}, {}}}, ", buffer, offset);
+    rows += fmt::format("{{{},{},{},{},{}}},\n", bodies[index], call.kernel->tiles, address_count, call.rows.first,
+                        call.rows.end);
+    for (const auto& [buffer, offset] : call.addresses)
+      addresses += fmt::format("{{{},{}}},", buffer, static_cast<ptrdiff_t>(offset));
+    if (call.rows.size() > 0 && banded_bodies.insert(bodies[index]).second)
+      band_cases += fmt::format("    case {0}: run_rows_{0}(operands->of_{0}, first, end); break;\n", bodies[index]);
     addresses += '\n';
     address_count += call.addresses.size();
     most_operands = std::max(most_operands, call.addresses.size());
@@ -142,14 +149,16 @@ std::string cpu_dispatcher(const std::vector<Call>& calls, const std::vector<siz
          macro("BUFFER_STARTS",
                list(buffer_count, [](size_t index) { return fmt::format("buffer{0} + offset{0}", index); })) +
          fmt::format(
-             "typedef struct {{ int body, tiles, first_operand; }} Call;\n"
-             "typedef struct {{ size_t buffer, offset; }} Address;\n"
+             "typedef struct {{ int body, tiles, first_operand, first_row, end_row; }} Call;\n"
+             "typedef struct {{ Index buffer, offset; }} Address;\n"
              "__constant Call kCalls[] = {{\n{}{{0, 0, {}}}}};\n"
              "__constant Address kAddresses[] = {{\n{}{{0, 0}}}};\n"
              "typedef union {{\n  __global char* addresses[{}];\n{}}} AnyOperands;\n"
              "INLINE void run_body(int body, const AnyOperands* operands, int tile) {{\n"
+             "  switch (body) {{\n{}  }}\n}}\n"
+             "INLINE void run_band(int body, const AnyOperands* operands, int first, int end) {{\n"
              "  switch (body) {{\n{}  }}\n}}\n{}",
-             rows, address_count, addresses, most_operands, members, cases, cl_file("dispatch.cl"));
+             rows, address_count, addresses, most_operands, members, cases, band_cases, cl_file("dispatch.cl"));
 }
 
 }  // namespace

@@ -24,11 +24,14 @@ struct Call {
   std::vector<Address> addresses{};
   /// Whether the dispatcher runs it, instead of an entry point of its own.
   bool is_dispatched = false;
+  /// If not empty, the call computes only this band. Such calls come last, and are on a CPU only.
+  Range rows{};
 };
 
 /// The entry point that runs the calls [first, end). Before those two it takes a buffer and a byte offset for each of
 /// the plan's buffers. On a CPU it is the only one: drivers compile and load each entry point on its own, and one for
 /// all halves the time to start. On a GPU it is the chain.
+/// Calls of bands are dealt out to the work-groups in equal runs.
 inline constexpr const char* kDispatcher = "dispatch";
 
 struct Program {

@@ -155,6 +155,10 @@ Kernel generate_rows(KernelBuilder builder, const Job& job) {
   }
   builder.append(fmt::format("INLINE void run_line(Operands o, Line line, __local uint4* scratch) {{\n{}}}\n", body));
 
+  const double steps = static_cast<double>(shape.inner == 1 ? ceil_div(shape.length, width) : shape.length);
+  builder.describe_work(
+      static_cast<double>(config.lines) * (steps * (1 + vector_operations(job) / 2) + 30 * reductions),
+      rows_of(job, job.result_type().size() / shape.outer));
   const int64_t lines_in_tile = config.lines_per_item * (config.group_size / config.split);
   const size_t scratch_bytes = config.split > config.in_warp ? sizeof(int64_t) * width * config.group_size : 0;
   return std::move(builder).finish("rows", {ceil_div(config.lines, lines_in_tile), config.group_size, scratch_bytes},

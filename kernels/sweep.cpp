@@ -46,7 +46,7 @@ Sweep cheapest_grid(const Target& target, const Job& job) {
   for (int axis = 0; axis <= type.rank(); ++axis) {
     const int64_t columns = element_count(type.shape, axis, type.rank());
     Sweep sweep{type.size() / columns, columns, width_along(target, columns),
-                static_cast<double>(job.task.group.members.size())};
+                target.is_cpu() ? vector_operations(job) : static_cast<double>(job.task.group.members.size())};
     // On a GPU each visit is a work-item, and starting one costs more than gathering a vector does.
     if (!target.is_cpu()) sweep.visit_cost += 12;
     for (const ir::View& view : views) {
@@ -87,6 +87,8 @@ Kernel finish_sweep(KernelBuilder builder, std::string kind, const Sweep& sweep,
   builder.define("WIDTH", sweep.width);
   builder.define("ROWS_PER_ITEM", rows_per_item);
   builder.define("COLUMNS_PER_ITEM", vectors_per_item * sweep.width);
+  builder.define("BAND_ROWS", sweep.rows / std::max<int64_t>(sweep.band_rows.count(), 1));
+  builder.describe_work(static_cast<double>(sweep.rows * vectors) * sweep.visit_cost / 2, sweep.band_rows);
   builder.include("sweep.cl");
   const int64_t items = ceil_div(sweep.rows, rows_per_item) * ceil_div(vectors, vectors_per_item);
   return std::move(builder).finish(std::move(kind), {ceil_div(items, target.group_size()), target.group_size()}, flops);
@@ -94,7 +96,8 @@ Kernel finish_sweep(KernelBuilder builder, std::string kind, const Sweep& sweep,
 
 Kernel generate_elementwise(KernelBuilder builder, const Job& job) {
   if (std::optional<Kernel> kernel = generate_transpose(builder, job)) return std::move(*kernel);
-  const Sweep sweep = cheapest_grid(builder.target(), job);
+  Sweep sweep = cheapest_grid(builder.target(), job);
+  sweep.band_rows = rows_of(job, sweep.rows == 1 ? sweep.width : sweep.columns);
   add_epilogue(builder, job, sweep.columns, sweep.width);
   builder.include("elementwise.cl");
   const size_t operations = job.task.group.members.size();
@@ -140,7 +143,9 @@ Kernel generate_resample(KernelBuilder builder, const Job& job) {
   const int width = width_along(builder.target(), channels);
   const int64_t vectors = builder.target().is_cpu() ? ceil_div(channels, width) : 1;
   const Sweep sweep{job.result_type().size() / channels / line * ceil_div(line, strip), vectors > 1 ? width : channels,
-                    width, static_cast<double>(strip * vectors * (4 + 3 * taps))};
+                    width,
+                    static_cast<double>(strip * vectors) * (static_cast<double>(4 + 3 * taps) + vector_operations(job)),
+                    rows_of(job, line * channels, reach_of_resampling(job))};
 
   const auto add_table = [&](const std::string& axis, const std::string& name, size_t operand, int64_t input_size) {
     const Shape& shape = job.operand_type(operand).shape;

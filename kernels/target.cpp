@@ -13,6 +13,11 @@ int Target::group_size() const {
   return std::min(device.max_group_size, kernel_class == KernelClass::mobile ? 64 : 128);
 }
 
+int64_t Target::cache_bytes() const {
+  // OpenCL tells only the size of the last, shared cache. PoCL gives that of the one before as its local memory.
+  return std::clamp<int64_t>(device.local_memory_bytes, 512 << 10, 2 << 20);
+}
+
 int64_t Target::cpu_tiles(double vector_operations) const {
   // A few microseconds of work at least, and enough tiles for a core that starts late to take fewer.
   constexpr double kOperationsInTile = 16384;

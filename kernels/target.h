@@ -18,6 +18,8 @@ struct Target {
   std::function<std::optional<GemmConfig>(const GemmProblem&)> tuned_gemm{};
   /// Products of f16 operands multiply and add in half arithmetic.
   bool sums_in_half = false;
+  /// What it costs a CPU to start a launch on several cores. A driver's threads sleep between launches.
+  double wake_cycles = 50e3;
   /// The layers that `Precision::f16` leaves alone, by name.
   std::vector<std::string> keep_f32{};
 
@@ -26,6 +28,8 @@ struct Target {
   int vector_width() const;
   /// The work-items of a group, where nothing speaks for another number.
   int group_size() const;
+  /// What a CPU's core has of caches to itself.
+  int64_t cache_bytes() const;
   /// How many tiles a CPU kernel of about `vector_operations` should have.
   int64_t cpu_tiles(double vector_operations) const;
 };

@@ -17,7 +17,6 @@ Strips choose_strips(const Target& target, const Job& job) {
   const TensorType& result = job.anchor().type;
   const ir::Window& window = window_of(job);
   Strips strips{.width = width_along(target, result.shape.back())};
-  const auto even_part = [](int64_t total, int64_t most) { return ceil_div(total, ceil_div(total, most)); };
   const int64_t line = result.shape[result.rank() - 2];
   if (target.is_cpu()) {
     strips.length = even_part(line, target.device.vector_registers >= 32 && has_short_epilogue(job) ? 8 : 4);
@@ -153,7 +152,9 @@ Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& 
 
   const int64_t planes = node.type.size() / channels / line / lines;
   const int64_t strips = planes * ceil_div(lines, visit.lines) * ceil_div(line, strip);
-  const Sweep sweep{strips, channels, width, static_cast<double>(strip * (taps + 4))};
+  const Sweep sweep{strips, channels, width,
+                    static_cast<double>(strip) * (static_cast<double>(taps + 6) + vector_operations(job)),
+                    rows_of(job, line * channels, reach_of_window(job, window))};
   return finish_sweep(std::move(builder), pool != nullptr ? "pool" : "depthwise", sweep,
                       (pool != nullptr ? 1.0 : 2.0) * static_cast<double>(taps * node.type.size()));
 }

@@ -124,14 +124,12 @@ INLINE void store_row(Operands o, const Partial* partial, Index row, int lane) {
   }
 }
 
-BODY void run_tile(Operands o, int tile, __local uint4* scratch) {
-  const Index block = (Index)tile * BLOCKS_IN_GROUP + LOCAL_ID % BLOCKS_IN_GROUP;
+/// The queries of a block that lie before `end_query`.
+BODY void run_block(Operands o, Index batch, Index first_query, Index end_query, __local uint4* scratch) {
   const int part = LOCAL_ID / BLOCKS_IN_GROUP;
-  // Blocks and vectors past the last one repeat it, and store nothing.
-  const Index batch = min(DIV(block, QUERY_BLOCKS), (Index)(BATCHES - 1));
-  const Index first_query = MOD(block, QUERY_BLOCKS) * BLOCK;
+  // A vector that would reach past the last query moves back to end there, and stores only the queries that are new.
   Index query[VECTORS];
-  FOR_EACH_VECTOR(j) query[j] = min(first_query + j * WIDTH, (Index)((QUERIES - 1) / WIDTH * WIDTH));
+  FOR_EACH_VECTOR(j) query[j] = QUERIES < WIDTH ? 0 : min(first_query + j * WIDTH, (Index)(QUERIES - WIDTH));
 
   Sum queries[DEPTH][VECTORS];
   INNER_UNROLL for (int depth = 0; depth < DEPTH; ++depth) {
@@ -153,8 +151,27 @@ BODY void run_tile(Operands o, int tile, __local uint4* scratch) {
 #if SPLIT > 1
   merge_parts(&partial, scratch);
 #endif
-  if (part > 0 || block >= BATCHES * QUERY_BLOCKS) return;
-  for (int lane = 0; lane < BLOCK && first_query + lane < QUERIES; ++lane) {
-    store_row(o, &partial, batch * QUERIES + first_query + lane, lane);
+  if (part > 0) return;
+  for (int index = 0; index < BLOCK && first_query + index < end_query; ++index) {
+    const int vector = index / WIDTH;
+    store_row(o, &partial, batch * QUERIES + first_query + index,
+              vector * WIDTH + (WIDTH == 1 ? 0 : first_query + index - query[vector]));
+  }
+}
+
+INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
+  const Index block = (Index)tile * BLOCKS_IN_GROUP + LOCAL_ID % BLOCKS_IN_GROUP;
+  // Blocks past the last one repeat its batch, and store nothing.
+  run_block(o, min(DIV(block, QUERY_BLOCKS), (Index)(BATCHES - 1)), MOD(block, QUERY_BLOCKS) * BLOCK,
+            block < BATCHES * QUERY_BLOCKS ? QUERIES : 0, scratch);
+}
+
+/// The rows of a band are queries.
+INLINE void run_rows(Operands o, Index first, Index end) {
+  NO_UNROLL for (Index row = first; row < end;) {
+    const Index query = MOD(row, QUERIES);
+    const Index count = min(min(end - row, QUERIES - query), (Index)BLOCK);
+    run_block(o, DIV(row, QUERIES), query, query + count, 0);
+    row += count;
   }
 }

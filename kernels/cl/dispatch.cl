@@ -1,19 +1,30 @@
-// The one entry point of a CPU program. Work-groups share out each call's tiles and never wait for each other, so
-// several calls need a single work-group. Calls are rows of a table: as code, they would take far longer to build.
+// The one entry point of a CPU program. Work-groups never wait for each other. They share out the tiles of one call, or
+// a single one runs several, or each takes its own run of calls on bands. Calls are rows of a table: as code, they
+// would take far longer to build.
 //
 // BUFFER_PARAMETERS, BUFFER_STARTS   a buffer and a byte offset for each of the plan's buffers, and their sums
 // kCalls[call]                       a Call; one more follows the last
 // kAddresses[operand]                an Address
 // AnyOperands                        a union of every body's Operands with `addresses`, an array as long as the longest
-// run_body(body, operands, tile)
+// run_body(body, operands, tile), run_band(body, operands, first_row, end_row)
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void dispatch(BUFFER_PARAMETERS, int first, int end) {
   __global char* const buffers[] = {BUFFER_STARTS};
+  const bool has_bands = kCalls[first].end_row > 0;
+  if (has_bands) {
+    const int share = (end - first) / get_num_groups(0);
+    first += get_group_id(0) * share;
+    end = first + share;
+  }
   NO_UNROLL for (__constant Call* call = kCalls + first; call < kCalls + end; ++call) {
     AnyOperands operands;
     NO_UNROLL for (int operand = call->first_operand; operand < call[1].first_operand; ++operand) {
       const Address address = kAddresses[operand];
       operands.addresses[operand - call->first_operand] = buffers[address.buffer] + address.offset;
+    }
+    if (has_bands) {
+      run_band(call->body, &operands, call->first_row, call->end_row);
+      continue;
     }
     NO_UNROLL for (int tile = get_group_id(0); tile < call->tiles; tile += get_num_groups(0)) {
       run_body(call->body, &operands, tile);

@@ -12,21 +12,17 @@
 // On a mobile GPU the block is one tile and the chunk one piece, and everything is in registers.
 //
 // BLOCK_M, BLOCK_N, CHUNK_PIECES
+// BAND_BLOCK_M, BAND_BLOCK_N   the same for bands, whose blocks need not be many; they are no smaller
 // STAGES_LHS        whether a tile's rows are first copied side by side, as words; else the left operand is a matrix
-//                   of floats that lhs_address(o, batch, m, k) and LHS_ROW_STRIDE describe
+//                   of floats that lhs_address(o, batch, m, k) finds
+// FINISH_UNROLL     for the rows of a tile, where FINISH_ROWS does not take them all at once
 // STRETCH           pieces that always lie in one run, and so share its address and its tests
-// PREFETCH_STEP     the bytes to prefetch from rhs_address(o, batch, word, column) for each word of depth, or 0
-// IMAGE_PARAMETER   empty, or what passes the right operand's image on, with IMAGE_ARGUMENT: no struct can hold one
 
-#define TILE_N (VECTORS * WIDTH)
 #define BLOCKS_M CEIL_DIV(M, BLOCK_M)
 #define BLOCKS_N CEIL_DIV(N, BLOCK_N)
 #define CHUNKS CEIL_DIV(PIECES, CHUNK_PIECES)
 
 #if STAGES_LHS
-#define LHS_SPACE __private
-#define ROW_PITCH (CHUNK_PIECES * PIECE_WORDS)
-
 /// A run's last piece may be longer than the rest of the run. The next run then overwrites the excess.
 INLINE void stage_row(Operands o, LhsRow row, Index first_piece, bool inside, Word* staged) {
   STAGE_PIECE_UNROLL for (int i = 0; i < CHUNK_PIECES; i += STRETCH) {
@@ -51,78 +47,89 @@ INLINE void stage_rows(Operands o, Index batch, Index m, Index first_piece, Word
         stage_row(o, lhs_row(batch, m + i), first_piece, false, staged + i * ROW_PITCH);
   }
 }
-#else
-#define LHS_SPACE __global
-#define ROW_PITCH LHS_ROW_STRIDE
 #endif
 
-/// Weights come from main memory, and a block's first tile would wait for all of them. So each tile prefetches its
-/// share of the panel that takes its place in the next chunk, or in the next block.
-INLINE __global const char* share_to_prefetch(Operands o, Index batch, Index end_word, Index column, int down) {
-#if PREFETCH_STEP > 0
-  const bool is_last_chunk = end_word == depth_of(PIECES);
-  const Index next_column = !is_last_chunk ? column : column + BLOCK_N < N ? column + BLOCK_N : MOD(column, BLOCK_N);
-  return rhs_address(o, batch, is_last_chunk ? 0 : end_word, next_column) +
-         down * (CHUNK_PIECES * PIECE_WORDS * PREFETCH_STEP);
+/// The epilogue of a tile whose rows start at `m`, of which those before `valid_m` are dropped.
+INLINE void finish_tile(Operands o, const Tile* tile, Index batch, Index m, Index valid_m, Index column) {
+#if FINISH_ROWS == TILE_M
+  finish_rows(o, tile, 0, batch, m, valid_m, column, WIDTH);
 #else
-  return 0;
-#endif
-}
-
-INLINE void multiply_tile(Operands o, Tile* tile, LHS_SPACE const Word* lhs, Index batch, Index first_word, Index depth,
-                          Index column, __global const char* ahead IMAGE_PARAMETER) {
-  DEPTH_UNROLL for (Index word = 0; word < depth; ++word) {
-    if (PREFETCH_STEP > 0) PREFETCH(ahead + word * PREFETCH_STEP);
-    Sum rhs[VECTORS];
-    UNROLL for (int j = 0; j < VECTORS; ++j) rhs[j] = read_rhs(o, batch, first_word + word, column + j * WIDTH);
-    UNROLL for (int i = 0; i < TILE_M; ++i) multiply_row(tile, i, lhs[i * (Index)ROW_PITCH + word], rhs);
+  // One vector of columns at a time: the code is shorter, and what its rows share stays in registers.
+  Tile sums;
+  FOR_EACH_SUM(i, j) sums.sums[i][j] = tile->sums[i][j];
+  NO_UNROLL for (int j = 0; j < VECTORS && column + j * WIDTH < N; ++j) {
+    Result results[TILE_M];
+    const Index its_column = N <= WIDTH ? 0 : column + j * WIDTH;
+    FINISH_UNROLL for (int i = 0; i < TILE_M; ++i) {
+      results[i] = epilogue(o, RESULT_ROW(IS_NEW(i) ? m + i : valid_m), its_column,
+                            exact_sum(o, &sums, i, j, batch, its_column));
+    }
+    UNROLL for (int i = 0; i < TILE_M; ++i) {
+      if (IS_NEW(i)) store_result(o, RESULT_ROW(m + i), its_column, results[i]);
+    }
   }
+#endif
 }
 
-BODY void run_tile(Operands o, int tile_index, __local uint4* scratch IMAGE_PARAMETER) {
-  const Index block = (Index)tile_index * GROUP_SIZE + LOCAL_ID;
-  const Index block_n = MOD(block, BLOCKS_N) * BLOCK_N;
-  const Index block_m = MOD(DIV(block, BLOCKS_N), BLOCKS_M) * BLOCK_M;
-  const Index batch = BATCHES == 1 ? 0 : DIV(block, BLOCKS_N * BLOCKS_M);
-  if (GROUP_SIZE > 1 && block >= BATCHES * BLOCKS_M * BLOCKS_N) return;
-
-  Tile unfinished[CHUNKS > 1 ? BLOCK_M / TILE_M : 1][CHUNKS > 1 ? BLOCK_N / TILE_N : 1];
+/// A block of `downs` by `acrosses` tiles, as far as it lies before row `end_m`.
+BODY void run_block(Operands o, Index batch, Index block_m, int downs, Index end_m, Index block_n,
+                    int acrosses IMAGE_PARAMETER) {
+  Tile unfinished[CHUNKS > 1 ? BAND_BLOCK_M / TILE_M : 1][CHUNKS > 1 ? BAND_BLOCK_N / TILE_N : 1];
   for (int chunk = 0; chunk < CHUNKS; ++chunk) {
     const Index first_piece = (Index)chunk * CHUNK_PIECES;
     const Index end_piece = PIECES % CHUNK_PIECES != 0 && chunk == CHUNKS - 1 ? PIECES : first_piece + CHUNK_PIECES;
     const Index first_word = depth_of(first_piece);
     const Index depth = depth_of(end_piece) - first_word;
 
-    for (int down = 0; down < BLOCK_M / TILE_M && block_m + down * TILE_M < M; ++down) {
+    for (int down = 0; down < downs && block_m + down * TILE_M < end_m; ++down) {
       // The last tile moves up to end at the last row, and stores only the rows that are new.
       const Index valid_m = block_m + down * TILE_M;
-      const Index m = ROWS_OVERLAP && valid_m > M - TILE_M ? M - TILE_M : valid_m;
+      const Index m = ROWS_OVERLAP && valid_m > end_m - TILE_M ? end_m - TILE_M : valid_m;
 #if STAGES_LHS
       Word lhs[TILE_M * ROW_PITCH] __attribute__((aligned(64)));
       stage_rows(o, batch, m, first_piece, lhs);
 #else
       __global const Word* lhs = lhs_address(o, batch, m, first_word);
 #endif
-      NO_UNROLL for (int across = 0; across < BLOCK_N / TILE_N && block_n + across * TILE_N < N; ++across) {
+      NO_UNROLL for (int across = 0; across < acrosses && block_n + across * TILE_N < N; ++across) {
         // The bound changes nothing, but shows the compiler which vectors are always whole.
         const Index column = min(block_n + across * TILE_N, (Index)((N - 1) / TILE_N * TILE_N));
         if (GROUP_SIZE == 1 && chunk == CHUNKS - 1) {
           FOR_EACH_PAIR(i, TILE_M, j, VECTORS) prefetch_epilogue(o, RESULT_ROW(m + i), column + j * WIDTH);
         }
+        // What takes this panel's place in the next chunk, or in the next block.
+        const Index next_block = column + acrosses * TILE_N < N ? column + acrosses * TILE_N : across * TILE_N;
+        const Share ahead = chunk < CHUNKS - 1 ? share_of(o, batch, first_word + depth, depth, column, down, downs)
+                                               : share_of(o, batch, 0, depth, next_block, down, downs);
         Tile tile;
         clear_tile(&tile);
-        multiply_tile(o, &tile, lhs, batch, first_word, depth, column,
-                      share_to_prefetch(o, batch, first_word + depth, column, down) IMAGE_ARGUMENT);
+        multiply_tile(o, &tile, lhs, batch, first_word, depth, column, ahead IMAGE_ARGUMENT);
         // Adding up chunk by chunk also keeps the rounding error of a long sum small.
         if (chunk > 0) FOR_EACH_SUM(i, j) tile.sums[i][j] += unfinished[down][across].sums[i][j];
         if (chunk < CHUNKS - 1) {
           FOR_EACH_SUM(i, j) unfinished[down][across].sums[i][j] = tile.sums[i][j];
         } else {
-          NO_UNROLL for (int i = 0; i < TILE_M; i += FINISH_ROWS) {
-            finish_rows(o, &tile, i, batch, m + i, valid_m, column, WIDTH);
-          }
+          finish_tile(o, &tile, batch, m, valid_m, column);
         }
       }
+    }
+  }
+}
+
+INLINE void run_tile(Operands o, int tile_index, __local uint4* scratch IMAGE_PARAMETER) {
+  const Index block = (Index)tile_index * GROUP_SIZE + LOCAL_ID;
+  if (GROUP_SIZE > 1 && block >= BATCHES * BLOCKS_M * BLOCKS_N) return;
+  run_block(o, BATCHES == 1 ? 0 : DIV(block, BLOCKS_N * BLOCKS_M), MOD(DIV(block, BLOCKS_N), BLOCKS_M) * BLOCK_M,
+            BLOCK_M / TILE_M, M, MOD(block, BLOCKS_N) * BLOCK_N, BLOCK_N / TILE_N IMAGE_ARGUMENT);
+}
+
+INLINE void run_rows(Operands o, Index first, Index end IMAGE_PARAMETER) {
+  const int tiles = CEIL_DIV((int)(end - first), TILE_M);
+  const int downs = CEIL_DIV(tiles, CEIL_DIV(tiles, BAND_BLOCK_M / TILE_M));
+  NO_UNROLL for (Index m = first; m < end; m += downs * TILE_M) {
+    NO_UNROLL for (Index batch = 0; batch < BATCHES; ++batch) {
+      NO_UNROLL for (Index n = 0; n < N; n += BAND_BLOCK_N)
+          run_block(o, batch, m, downs, end, n, BAND_BLOCK_N / TILE_N IMAGE_ARGUMENT);
     }
   }
 }

@@ -5,6 +5,7 @@
 // BATCHES, M, N                    the result is [BATCHES, M, N], or [M, BATCHES, N] if BATCH_IS_GROUP
 // RUNS, RUN_LENGTH, RUN_PITCH      see lhs_matrix.cl; on the right, runs start RUN_PITCH elements apart
 // PIECE, PIECE_WORDS, PACK         the elements and the words in a piece; the elements in a word
+// PIECE_IS_WORDS                   defined if the left loader gives 8-bit elements as they lie, four to a lane
 // Word, Words, Sum                 one word; a piece as words; a vector of WIDTH words or sums
 // read_rhs(o, batch, word, column) a Sum of words from the right operand, padded with its zero point
 // WideSum                          a Sum as the epilogue takes it, which differs where sums are halves
@@ -43,6 +44,8 @@ INLINE Index depth_of(Index piece) {
 INLINE Words to_words(Piece elements) {
 #if PACK == 1
   return CONVERT_VECTOR(Words, elements);
+#elif defined(PIECE_IS_WORDS)
+  return elements ^ (int)LHS_SIGN_BITS;
 #else
   return AS(Words, CONVERT_VECTOR(JOIN(uchar, PIECE), elements)) ^ (int)LHS_SIGN_BITS;
 #endif
@@ -70,6 +73,18 @@ INLINE void multiply_row(Tile* tile, int i, Word lhs, const Sum rhs[VECTORS]) {
 #endif
 }
 
+/// Vector `j` of row `i`, which belongs at `column`, with what the zero points add.
+INLINE WideSum exact_sum(Operands o, const Tile* tile, Index i, Index j, Index batch, Index column) {
+  Sum sum = tile->sums[i][j];
+#if RHS_ZERO != 0
+  sum -= RHS_ZERO * tile->sums[i][VECTORS];
+#endif
+#if LHS_ZERO != 0
+  sum -= LHS_ZERO * (read_column_sums(o, batch, column) - COLUMN_SUM_OF_ZEROS);
+#endif
+  return CONVERT_VECTOR(WideSum, sum);
+}
+
 /// Runs the epilogue on FINISH_ROWS rows of the tile from `first` on, and stores them from row `m` on. Vector `j`
 /// belongs `column_step * j` columns behind `column`. Rows outside [valid_m, M) are dropped.
 INLINE void finish_rows(Operands o, const Tile* tile, int first, Index batch, Index m, Index valid_m, Index column,
@@ -86,16 +101,9 @@ INLINE void finish_rows(Operands o, const Tile* tile, int first, Index batch, In
   FOR_EACH_PAIR(i, FINISH_ROWS, j, VECTORS) {
     if (!CLAMPS_EDGES && !EXISTS(i, j)) continue;
     const Index its_column = NEAREST_COLUMN(column + j * column_step);
-    Sum sum = tile->sums[first + i][j];
-#if RHS_ZERO != 0
-    sum -= RHS_ZERO * tile->sums[first + i][VECTORS];
-#endif
-#if LHS_ZERO != 0
-    sum -= LHS_ZERO * (read_column_sums(o, batch, its_column) - COLUMN_SUM_OF_ZEROS);
-#endif
     // An old row may have been overwritten in place by now, so a new one is read in its stead.
-    results[i][j] =
-        epilogue(o, RESULT_ROW(IS_NEW(i) ? NEAREST_ROW(m + i) : valid_m), its_column, CONVERT_VECTOR(WideSum, sum));
+    results[i][j] = epilogue(o, RESULT_ROW(IS_NEW(i) ? NEAREST_ROW(m + i) : valid_m), its_column,
+                             exact_sum(o, tile, first + i, j, batch, its_column));
   }
   FOR_EACH_PAIR(i, FINISH_ROWS, j, VECTORS) {
     if (EXISTS(i, j) && IS_NEW(i)) store_result(o, RESULT_ROW(m + i), column + j * column_step, results[i][j]);

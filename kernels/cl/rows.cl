@@ -23,9 +23,9 @@ typedef struct {
   bool exists;  // a work-item past the last line still takes part in barriers
 } Line;
 
-INLINE Line line_of(int tile, int turn) {
+INLINE Line line_of(Index turn) {
   const int slot = INNER == 1 ? LOCAL_ID / SPLIT : LOCAL_ID % LINES_IN_GROUP;
-  const Index index = ((Index)tile * LINES_PER_ITEM + turn) * LINES_IN_GROUP + slot;
+  const Index index = turn * LINES_IN_GROUP + slot;
   const bool exists = OUTER * LINES_ACROSS % (LINES_PER_ITEM * LINES_IN_GROUP) == 0 || index < OUTER * LINES_ACROSS;
   const Line line = {exists ? DIV(index, LINES_ACROSS) : 0, MOD(index, LINES_ACROSS) * WIDTH,
                      LOCAL_ID / PART_STRIDE % SPLIT, exists};
@@ -48,6 +48,14 @@ INLINE Place place_of(Line line, int step) {
 
 INLINE void run_line(Operands o, Line line, __local uint4* scratch);
 
-BODY void run_tile(Operands o, int tile, __local uint4* scratch) {
-  for (int turn = 0; turn < LINES_PER_ITEM; ++turn) run_line(o, line_of(tile, turn), scratch);
+BODY void run_turns(Operands o, Index first, Index turns, __local uint4* scratch) {
+  for (Index turn = 0; turn < turns; ++turn) run_line(o, line_of(first + turn), scratch);
+}
+
+INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
+  run_turns(o, (Index)tile * LINES_PER_ITEM, LINES_PER_ITEM, scratch);
+}
+
+INLINE void run_rows(Operands o, Index first, Index end) {
+  run_turns(o, first * LINES_ACROSS, (end - first) * LINES_ACROSS, 0);
 }

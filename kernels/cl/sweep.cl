@@ -4,6 +4,7 @@
 // ROWS, COLUMNS, WIDTH              the grid, and the columns in a vector
 // ROWS_PER_ITEM, COLUMNS_PER_ITEM   one work-item's part of it
 // RowState                          if defined, `visit` takes one last, which `start_row(o, row)` works out once
+// BAND_ROWS                         the rows of the grid in each row of a band; 0 if bands cut its one row into vectors
 
 #define COLUMN_ITEMS CEIL_DIV(COLUMNS, COLUMNS_PER_ITEM)
 #define WHOLE_COLUMNS (COLUMNS - COLUMNS % WIDTH)
@@ -15,14 +16,25 @@
 #define VISIT(column) visit(o, row, column)
 #endif
 
-BODY void run_tile(Operands o, int tile, __local uint4* scratch) {
-  const Index item = (Index)tile * GROUP_SIZE + LOCAL_ID;
-  const Index first_row = DIV(item, COLUMN_ITEMS) * ROWS_PER_ITEM;
-  const Index first_column = MOD(item, COLUMN_ITEMS) * COLUMNS_PER_ITEM;
-  const Index end_column = first_column + COLUMNS_PER_ITEM;
-  for (Index row = first_row; row < first_row + ROWS_PER_ITEM && row < ROWS; ++row) {
+BODY void visit_all(Operands o, Index first_row, Index rows, Index first_column, Index columns) {
+  const Index end_column = first_column + columns;
+  for (Index row = first_row; row < first_row + rows && row < ROWS; ++row) {
     START_ROW
     for (Index column = first_column; column < end_column && column < WHOLE_COLUMNS; column += WIDTH) VISIT(column);
     if (WHOLE_COLUMNS < COLUMNS && end_column >= COLUMNS) VISIT(WHOLE_COLUMNS);
   }
+}
+
+INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
+  const Index item = (Index)tile * GROUP_SIZE + LOCAL_ID;
+  visit_all(o, DIV(item, COLUMN_ITEMS) * ROWS_PER_ITEM, ROWS_PER_ITEM,
+            COLUMN_ITEMS == 1 ? 0 : MOD(item, COLUMN_ITEMS) * COLUMNS_PER_ITEM, COLUMNS_PER_ITEM);
+}
+
+INLINE void run_rows(Operands o, Index first, Index end) {
+#if BAND_ROWS == 0
+  visit_all(o, 0, 1, first * WIDTH, (end - first) * WIDTH);
+#else
+  visit_all(o, first * BAND_ROWS, (end - first) * BAND_ROWS, 0, CEIL_DIV(COLUMNS, WIDTH) * WIDTH);
+#endif
 }

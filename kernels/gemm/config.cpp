@@ -22,26 +22,18 @@ int narrowest_width(int64_t count, int widest) {
   return static_cast<int>(std::clamp<uint64_t>(std::bit_ceil(static_cast<uint64_t>(count)), 4, widest));
 }
 
-/// `total` in equal parts of at most about `limit`, each a multiple of `unit`.
-int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
-  const int64_t units = ceil_div(total, unit);
-  return ceil_div(units, ceil_div(units, std::max<int64_t>(limit / unit, 1))) * unit;
-}
-
 /// `config` with blocks that suit its tile.
 GemmConfig with_cpu_blocks(const Target& target, const GemmProblem& problem, GemmConfig config) {
-  constexpr int64_t kChunkWords = 512;          // A tile's rows fill about half of a first-level cache.
-  constexpr int64_t kRhsBlockWords = 64 << 10;  // 256 KB, half of a small second-level cache.
-  constexpr int64_t kBlockRows = 256;           // Enough to pay for fetching that block.
+  constexpr int64_t kChunkWords = 512;  // A tile's rows fill about half of a first-level cache.
 
   // Chunks of whole runs, or of several pieces of one, are quicker to stage.
   const int64_t pieces = config.pieces(problem);
   const int64_t per_run = pieces / problem.runs;
   const int64_t most_pieces = kChunkWords / config.piece_words;
   config.chunk_pieces = even_part(pieces, most_pieces, per_run <= most_pieces ? per_run : std::gcd(per_run, 8));
-  const int64_t chunk_words = config.chunk_pieces * config.piece_words;
-  config.block_n = even_part(problem.n, std::min<int64_t>(kRhsBlockWords / chunk_words, 512), config.tile_n());
-  config.block_m = even_part(problem.m, kBlockRows, config.tile_m);
+  config.block_m = config.tile_m;
+  config.block_n = config.tile_n();
+  config = with_largest_blocks(problem, config);
 
   const int64_t wanted = target.cpu_tiles(problem.flops() / 2 / config.width / problem.elements_in_word());
   const auto blocks = [&] {
@@ -63,8 +55,6 @@ GemmConfig with_cpu_blocks(const Target& target, const GemmProblem& problem, Gem
   return config;
 }
 
-/// Counts each tile's cycles on a core that starts two multiply-adds and two loads in each, and needs four
-/// cycles before it can add to the same sum again.
 void offer_cpu_configs(const Target& target, const GemmProblem& problem, Offers& offers) {
   GemmConfig config;
   config.width = narrowest_width(problem.n, target.vector_width());
@@ -73,16 +63,12 @@ void offer_cpu_configs(const Target& target, const GemmProblem& problem, Offers&
   const int copies = problem.is_integer && target.device.integer_dot != IntegerDot::x86_vnni ? 2 : 1;
   for (config.vectors = 1; config.vectors <= 8; ++config.vectors) {
     const int sums_in_row = config.vectors + static_cast<int>(problem.needs_row_sums);
-    const int free_registers = target.device.vector_registers - copies * (config.vectors + 1) - (copies - 1);
+    // With no register to spare, the compiler spills a sum of integers in each round.
+    const int free_registers =
+        target.device.vector_registers - copies * (config.vectors + 1) - (problem.is_integer ? 3 - copies : 0);
     const auto tallest = std::min<int64_t>({free_registers / sums_in_row, 12, problem.m});
     for (config.tile_m = std::max(static_cast<int>(tallest) / 2, 1); config.tile_m <= tallest; ++config.tile_m) {
-      const double sums = config.tile_m * sums_in_row;
-      // The right operand streams from the second-level cache, at about a vector for every two cycles.
-      const double step = std::max({sums / 2, (config.tile_m + config.vectors) / 2.0, 2.0 * config.vectors, 4.0}) +
-                          0.1 * (config.tile_m + 2 * config.vectors);
-      const auto tiles = static_cast<double>(ceil_div(problem.m, config.tile_m) * ceil_div(problem.n, config.tile_n()));
-      offers.emplace(tiles * (static_cast<double>(words_of(problem)) * step + 1.5 * sums + 20),
-                     with_cpu_blocks(target, problem, config));
+      offers.emplace(cpu_cycles(problem, config), with_cpu_blocks(target, problem, config));
     }
   }
 }
@@ -205,6 +191,31 @@ size_t GemmConfig::scratch_bytes(const GemmProblem& problem) const {
   if (loop == GemmLoop::local) return 2 * chunk_pieces * 4 * (block_m / 4 + 1 + block_n / 4) * kVectorBytes;
   if (loop == GemmLoop::registers || group_size == block_n / tile_n()) return 0;
   return sizeof(float) * width * tile_m * (vectors + static_cast<int>(problem.needs_row_sums)) * group_size;
+}
+
+int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
+  const int64_t units = ceil_div(total, unit);
+  return ceil_div(units, ceil_div(units, std::max<int64_t>(limit / unit, 1))) * unit;
+}
+
+GemmConfig with_largest_blocks(const GemmProblem& problem, GemmConfig config) {
+  constexpr int64_t kRhsBlockWords = 64 << 10;  // 256 KB, half of a small second-level cache.
+  constexpr int64_t kBlockRows = 256;           // Enough to pay for fetching that block.
+  const int64_t columns = std::min<int64_t>(kRhsBlockWords / (config.chunk_pieces * config.piece_words), 512);
+  config.block_n = std::max(config.block_n, even_part(problem.n, columns, config.tile_n()));
+  config.block_m = std::max(config.block_m, even_part(problem.m, kBlockRows, config.tile_m));
+  return config;
+}
+
+// The core starts two multiply-adds and two loads in each cycle, and needs four before it can add to the same sum
+// again.
+double cpu_cycles(const GemmProblem& problem, const GemmConfig& config) {
+  const double sums = config.tile_m * (config.vectors + static_cast<int>(problem.needs_row_sums));
+  // The right operand streams from the second-level cache, at about a vector for every two cycles.
+  const double step = std::max({sums / 2, (config.tile_m + config.vectors) / 2.0, 2.0 * config.vectors, 4.0}) +
+                      0.1 * (config.tile_m + 2 * config.vectors);
+  const int64_t tiles = problem.batches * ceil_div(problem.m, config.tile_m) * ceil_div(problem.n, config.tile_n());
+  return static_cast<double>(tiles) * (static_cast<double>(words_of(problem)) * step + 1.5 * sums + 20);
 }
 
 Offers gemm_offers(const Target& target, const GemmProblem& problem) {

@@ -75,6 +75,15 @@ struct GemmConfig {
   bool operator==(const GemmConfig&) const = default;
 };
 
+/// `total` in equal parts of at most about `limit`, each a multiple of `unit`.
+int64_t even_part(int64_t total, int64_t limit, int64_t unit = 1);
+
+/// `config` with blocks that are no smaller, and as large as a CPU's caches allow.
+GemmConfig with_largest_blocks(const GemmProblem& problem, GemmConfig config);
+
+/// What one core of a CPU takes for the register loop, without its epilogue.
+double cpu_cycles(const GemmProblem& problem, const GemmConfig& config);
+
 /// Configurations by their expected cost. On a desktop GPU that is in cycles.
 using Offers = std::multimap<double, GemmConfig>;
 

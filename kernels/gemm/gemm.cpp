@@ -8,6 +8,7 @@
 #include "kernels/addressing.h"
 #include "kernels/gemm/parts.h"
 #include "kernels/gemm/rhs.h"
+#include "kernels/gemm/winograd.h"
 #include "kernels/gemm/words.h"
 #include "kernels/generators.h"
 #include "kernels/nvidia/matrix_config.h"
@@ -17,6 +18,10 @@
 
 namespace fusecl::kernels {
 namespace {
+
+std::string kind_of(const Product& product, const GemmConfig& config) {
+  return product.is_winograd ? "gemm_winograd" : std::string(to_string(config.loop));
+}
 
 class GemmGenerator {
  public:
@@ -30,7 +35,9 @@ class GemmGenerator {
         problem_(product_.problem),
         config_(config),
         rows_(sink == GemmSink::scratch ? config.block_m : problem_.m),
-        piece_(config.piece_words * problem_.elements_in_word()) {
+        lhs_row_stride_(find_lhs_row_stride()) {
+    if (lhs_row_stride_ && problem_.is_integer) widen_pieces();
+    piece_ = config_.piece_words * problem_.elements_in_word();
     // The matrix units take left bytes of either sign.
     if (config_.loop == GemmLoop::matrix) product_.lhs_shift = 0;
   }
@@ -42,11 +49,23 @@ class GemmGenerator {
     if (config_.loop != GemmLoop::matrix) add_rhs_loader(lowering_, builder_, product_, config_);
     builder_.include("gemm_tile.cl");
     if (config_.loop == GemmLoop::matrix) return nvidia::add_matrix_loop(lowering_, builder_, product_, config_);
-    if (config_.loop == GemmLoop::registers) define_register_loop();
-    builder_.include(fmt::format("{}.cl", to_string(config_.loop)));
+    if (config_.loop == GemmLoop::registers) {
+      product_.is_winograd ? define_winograd_loop(builder_, job_, problem_, config_) : define_register_loop();
+      builder_.define("DEPTH_UNROLL", target_.is_cpu() ? "_Pragma(\"unroll 2\")" : "UNROLL");
+      builder_.include("gemm_multiply.cl");
+    }
+    builder_.include(kind_of(product_, config_) + ".cl");
   }
 
  private:
+  /// Bytes that lie in whole words need not each take a lane, so a piece can be as wide as a vector.
+  void widen_pieces() {
+    while (config_.piece_words < target_.vector_width() && config_.chunk_pieces > 1) {
+      config_.piece_words *= 2;
+      config_.chunk_pieces = ceil_div(config_.chunk_pieces, 2);
+    }
+  }
+
   Coordinates lhs_coordinates(int64_t depth) const {
     return {{"batch", problem_.batches}, {"m", problem_.m}, {"k", depth}};
   }
@@ -55,7 +74,28 @@ class GemmGenerator {
   int finish_rows() const {
     if (config_.loop == GemmLoop::local) return 4;
     if (config_.loop == GemmLoop::matrix) return 2;
-    return target_.is_cpu() && !has_short_epilogue(job_) ? 1 : config_.tile_m;
+    return target_.is_cpu() && (!has_short_epilogue(job_) || problem_.is_integer) ? 1 : config_.tile_m;
+  }
+
+  /// Whether the result's rows are those of the product, and so can be cut into bands.
+  bool has_bands() const {
+    return target_.is_cpu() && (problem_.batches == 1 || job_.anchor().is<ir::Conv>()) && problem_.m > config_.tile_m;
+  }
+
+  void describe_work() {
+    Rows rows;
+    if (has_bands()) {
+      const ir::Window* window = product_.window;
+      rows = rows_of(job_, problem_.batches * problem_.n,
+                     window == nullptr ? reach_in_step(job_.operand(0).view, job_.result_type().size())
+                                       : reach_of_window(job_, *window));
+      rows.tile = config_.tile_m;
+      // See lhs_window.cl: a piece is loaded whole, even from the padding beside a line.
+      const int64_t cells = window == nullptr ? 0 : window->back().pad_before + window->back().pad_after;
+      rows.overreach_bytes = (cells * job_.operand_type(0).shape.back() + piece_) * static_cast<int64_t>(sizeof(float));
+    }
+    const auto vectors = static_cast<double>(problem_.batches * problem_.m * ceil_div(problem_.n, config_.width));
+    builder_.describe_work(cpu_cycles(problem_, config_) + vectors * vector_operations(job_) / 2, std::move(rows));
   }
 
   void define_sizes() {
@@ -79,14 +119,14 @@ class GemmGenerator {
                      {"BLOCK_N", config_.block_n},
                      {"CHUNK_PIECES", config_.chunk_pieces},
                      {"ROWS_OVERHANG", has_edge_rows && config_.loop != GemmLoop::registers},
-                     {"ROWS_OVERLAP", has_edge_rows && config_.loop == GemmLoop::registers},
+                     {"ROWS_OVERLAP", (has_edge_rows || has_bands()) && config_.loop == GemmLoop::registers},
                      {"CLAMPS_EDGES", config_.loop == GemmLoop::matrix},
                      {"FINISH_ROWS", finish_rows()},
                      {"HAS_EDGE_COLUMNS", round_up(problem_.n, config_.width) % panel_width(config_) != 0}});
     const DataType word_type = target_.sums_in_half ? DataType::f16 : register_type(sum_type);
     builder_.define("Word", stored_name(word_type));
     builder_.define("Words", stored_name(word_type, config_.piece_words));
-    builder_.define("Piece", vector_name(sum_type, piece_));
+    builder_.define("Piece", vector_name(sum_type, lhs_row_stride_ ? config_.piece_words : piece_));
     builder_.define("Sum", stored_name(word_type, config_.width));
     builder_.define("WideSum", vector_name(sum_type, config_.width));
     builder_.define("MULTIPLY_ADD(sum, word, words)",
@@ -97,6 +137,17 @@ class GemmGenerator {
 
   void add_lhs_loader() {
     ir::Access lhs = product_.lhs;
+    if (lhs_row_stride_ && problem_.is_integer) {
+      lhs = lhs_words();
+      const int64_t depth = round_up(problem_.run_length / 4, config_.piece_words);
+      lhs.view = padded(lhs.view, 0, depth, 0);
+      builder_.add_function("Piece", "read_lhs_words", lhs_coordinates(depth),
+                            builder_.read_as(DataType::i32, lhs, lhs_coordinates(depth), config_.piece_words));
+      builder_.define("read_lhs(o, batch, m, k)", "read_lhs_words(o, batch, m, (k) >> 2)");
+      builder_.define("PIECE_IS_WORDS", 1);
+      builder_.include("lhs_matrix.cl");
+      return;
+    }
     if (product_.window == nullptr) {
       const int64_t depth = round_up(problem_.run_length, piece_);
       lhs.view = padded(lhs.view, 0, depth, product_.zero_points.lhs);
@@ -109,7 +160,11 @@ class GemmGenerator {
     const std::string fill = literal(product_.zero_points.lhs, type);
     const bool is_aligned = !target_.is_cpu() && !product_.run_is_line && problem_.run_length % piece_ == 0 &&
                             lhs.view.offset % piece_ == 0;
-    define_window(builder_, *product_.window, picture.shape, job_.anchor().type.shape);
+    if (product_.is_winograd) {
+      define_patches(builder_, job_);
+    } else {
+      define_window(builder_, *product_.window, picture.shape, job_.anchor().type.shape);
+    }
     builder_.define("CHANNELS", picture.shape.back());
     builder_.define("PICTURE_SIZE", picture.size());
     builder_.define("RUN_IS_LINE", static_cast<int>(product_.run_is_line));
@@ -147,29 +202,55 @@ class GemmGenerator {
   void define_register_loop() {
     const bool on_cpu = target_.is_cpu();
     add_epilogue_prefetch(builder_, job_, problem_.n);
+    if (on_cpu) describe_work();
+    builder_.define_unroll("FINISH_UNROLL", vector_operations(job_) * config_.tile_m <= 400);
+    const GemmConfig in_bands = has_bands() ? with_largest_blocks(problem_, config_) : config_;
+    builder_.define({{"BAND_BLOCK_M", in_bands.block_m}, {"BAND_BLOCK_N", in_bands.block_n}});
     const int64_t pieces = config_.pieces(problem_);
     builder_.define_unroll("STAGE_ROW_UNROLL", !on_cpu);
     builder_.define("STAGE_PIECE_UNROLL", !on_cpu || (pieces <= 36 && pieces == config_.chunk_pieces) ? "UNROLL" : "");
     const int64_t in_step = std::gcd(config_.chunk_pieces, pieces / problem_.runs);
     builder_.define("STRETCH", in_step <= 8 ? in_step : std::gcd(in_step, 8));
-    builder_.define("DEPTH_UNROLL", on_cpu ? "_Pragma(\"unroll 2\")" : "UNROLL");
 
+    const bool is_direct =
+        lhs_row_stride_ &&
+        (problem_.is_integer ? product_.lhs_shift == 0 : builder_.stored_type(product_.lhs) == DataType::f32);
+    builder_.define("STAGES_LHS", static_cast<int>(!is_direct));
+    builder_.define("LHS_SPACE", is_direct ? "__global" : "__private");
+    builder_.define("ROW_PITCH", is_direct ? *lhs_row_stride_ : config_.chunk_pieces * config_.piece_words);
+    if (!is_direct) return;
+    const Coordinates at = lhs_coordinates(problem_.run_length / problem_.elements_in_word());
+    const ir::Access words = lhs_words();
+    builder_.add_function("__global const Word*", "lhs_address", at,
+                          fmt::format("(__global const Word*){} + {}", builder_.pointer(product_.lhs),
+                                      address_vector(words.view, at, 1).offset));
+  }
+
+  /// On a CPU, if the left operand is a matrix whose rows are whole words side by side: the words between its rows.
+  std::optional<int64_t> find_lhs_row_stride() const {
+    if (!target_.is_cpu() || product_.window != nullptr) return std::nullopt;
     const std::optional<std::vector<ir::Axes>> parts =
-        product_.window == nullptr ? product_.lhs.view.partition({problem_.batches, problem_.m, problem_.run_length})
-                                   : std::nullopt;
+        product_.lhs.view.partition({problem_.batches, problem_.m, problem_.run_length});
     const auto is_strided = [](const ir::Axes& axes) {
       return axes.empty() || (axes.size() == 1 && axes[0].modes.size() == 1);
     };
-    const auto stride = [](const ir::Axes& axes) { return axes.empty() ? 1 : axes[0].modes[0].stride; };
-    const bool is_direct = on_cpu && parts && builder_.stored_type(product_.lhs) == DataType::f32 &&
-                           is_strided((*parts)[1]) && is_strided((*parts)[2]) && stride((*parts)[2]) == 1;
-    builder_.define("STAGES_LHS", static_cast<int>(!is_direct));
-    if (!is_direct) return;
-    const Coordinates at = lhs_coordinates(problem_.run_length);
-    builder_.define("LHS_ROW_STRIDE", stride((*parts)[1]));
-    builder_.add_function(
-        "__global const float*", "lhs_address", at,
-        fmt::format("{} + {}", builder_.pointer(product_.lhs), address_vector(product_.lhs.view, at, 1).offset));
+    const auto stride = [](const ir::Axes& axes) { return axes.empty() ? 0 : axes[0].modes[0].stride; };
+    if (!parts || !is_strided((*parts)[1]) || !is_strided((*parts)[2]) ||
+        (problem_.run_length > 1 && stride((*parts)[2]) != 1))
+      return std::nullopt;
+    const int64_t pack = problem_.elements_in_word();
+    const bool has_whole_words = problem_.run_length % pack == 0 && stride((*parts)[1]) % pack == 0 &&
+                                 product_.lhs.view.offset % pack == 0 && (pack == 1 || problem_.batches == 1);
+    return has_whole_words ? std::optional(stride((*parts)[1]) / pack) : std::nullopt;
+  }
+
+  /// Such a left operand, counted in words.
+  ir::Access lhs_words() const {
+    if (!problem_.is_integer) return product_.lhs;
+    const int64_t words = problem_.run_length / 4;
+    return {
+        product_.lhs.storage,
+        {{{problem_.m, {{problem_.m, lhs_row_stride_.value()}}}, {words, {{words, 1}}}}, product_.lhs.view.offset / 4}};
   }
 
   Lowering& lowering_;
@@ -180,7 +261,8 @@ class GemmGenerator {
   GemmProblem& problem_;
   GemmConfig config_;
   int64_t rows_;
-  int piece_;
+  int piece_ = 0;
+  std::optional<int64_t> lhs_row_stride_;
 };
 
 }  // namespace
@@ -195,7 +277,8 @@ void add_gemm_loop(Lowering& lowering, KernelBuilder& builder, const Job& job, c
 Kernel generate_gemm(Lowering& lowering, const Job& job) {
   const Product product = describe_product(job, lowering);
   const GemmProblem& problem = product.problem;
-  const GemmConfig config = choose_gemm_config(lowering.target(), problem);
+  GemmConfig config = choose_gemm_config(lowering.target(), problem);
+  if (product.is_winograd) config = with_winograd_blocks(lowering.target(), problem, config);
   const int64_t blocks = config.blocks(problem);
   KernelBuilder builder = lowering.builder();
   ir::Access sums;
@@ -209,7 +292,10 @@ Kernel generate_gemm(Lowering& lowering, const Job& job) {
   KernelBuilder::Launch launch{tiles, config.group_size, config.scratch_bytes(problem)};
   if (config.loop == GemmLoop::matrix)
     launch.resident_groups = nvidia::resident_groups(lowering.target(), problem, config);
-  Kernel kernel = std::move(builder).finish(std::string(to_string(config.loop)), launch, problem.flops());
+  // A rate counts the multiplications of the convolution as written, however few are made.
+  const double flops =
+      product.is_winograd ? 18 * static_cast<double>(job.anchor().type.size() * problem.run_length) : problem.flops();
+  Kernel kernel = std::move(builder).finish(kind_of(product, config), launch, flops);
   if (config.parts == 1) return kernel;
   lowering.add_step(std::move(kernel), false);
   return generate_sum_of_parts(lowering.builder(), job, sums, config.parts);

@@ -13,6 +13,8 @@ struct Product {
   /// [batch..., m..., depth], or the picture if `window` is set.
   ir::Access lhs;
   const ir::Window* window = nullptr;
+  /// If so the rows are the patches of gemm_winograd.cl, and `rhs` still has the convolution's 9 runs.
+  bool is_winograd = false;
   bool run_is_line = false;
   /// [own batch..., runs, run_length, n], where the own batch axes broadcast to `batch_shape`.
   ir::Access rhs;

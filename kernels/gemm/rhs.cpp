@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "kernels/addressing.h"
+#include "kernels/gemm/winograd.h"
 #include "kernels/gemm/words.h"
 #include "kernels/generators.h"
 #include "utils/math.h"
@@ -57,6 +58,7 @@ class RhsLoader {
     const std::optional<ir::ImageShape>& image = lowering_.storage(rhs).image;
     builder_.define("IMAGE_PARAMETER", image ? ", __read_only image2d_t image" : "");
     builder_.define("IMAGE_ARGUMENT", image ? ", image" : "");
+    builder_.define("PANEL_WORDS", target_.is_cpu() && is_packed ? words : 0);
     add_prefetching(rhs, at, is_packed);
     if (image) {
       add_image_reader(rhs, at, *image);
@@ -76,10 +78,11 @@ class RhsLoader {
     const ir::Storage& storage = lowering_.storage(rhs);
     const int64_t word_bytes =
         config_.tile_n() * problem_.elements_in_word() * static_cast<int64_t>(size_of(storage.data_type));
-    const int64_t step = ceil_div(word_bytes, config_.block_m / config_.tile_m);
+    const int64_t tiles = ceil_div(product_.is_winograd ? config_.block_m : problem_.m, config_.tile_m);
+    const int64_t lines = ceil_div(word_bytes, kLineBytes * tiles);
     // A few rows read their weights in one stream, which the processor prefetches by itself.
-    const bool pays = target_.is_cpu() && is_packed && storage.byte_size() > kCachedBytes && step <= kLineBytes;
-    builder_.define("PREFETCH_STEP", pays ? step : 0);
+    const bool pays = target_.is_cpu() && is_packed && storage.byte_size() > kCachedBytes && tiles > 1 && lines <= 2;
+    builder_.define({{"PREFETCH_BYTES", pays ? word_bytes : 0}, {"PREFETCH_LINES", pays ? lines : 0}});
     if (!pays) return;
     const DataType word = problem_.is_integer ? DataType::i32 : storage.data_type;
     builder_.add_function("__global const char*", "rhs_address", at,
@@ -156,7 +159,9 @@ class RhsLoader {
                                    {panels * panel, {{panels, words * panel * pack}, {panel, pack}}}});
     const DataType type = problem_.is_integer ? DataType::i8 : lowering_.weight_type(source);
     const ir::Access packed =
-        lowering_.add_packing(source, elements, element_count(own_batch) * size * pack, type, product_.rhs_shift);
+        product_.is_winograd
+            ? add_winograd_weights(lowering_, source, elements, size)
+            : lowering_.add_packing(source, elements, element_count(own_batch) * size * pack, type, product_.rhs_shift);
     lowering_.set_image(packed, weight_image(type, element_count(own_batch) * panels, words * panel));
     return {packed.storage,
             behind_batch(size, {{words, {{words, panel}}}, {panels * panel, {{panels, words * panel}, {panel, 1}}}})};

@@ -10,8 +10,9 @@ namespace {
 /// values that are also outputs.
 class RandomGraph {
  public:
-  explicit RandomGraph(uint32_t seed) : random_(seed) {
-    values_.push_back(graph_.in({between(1, 3), between(3, 9), between(3, 9), channels()}));
+  explicit RandomGraph(uint32_t seed, int64_t longest_side = 9) : random_(seed), longest_side_(longest_side) {
+    values_.push_back(graph_.in(
+        {between(1, 3), between(longest_side / 3, longest_side), between(longest_side / 3, longest_side), channels()}));
     for (int step = 0; step < 14; ++step) {
       values_.push_back(next_value(between(0, 3) == 0 ? any_value() : values_.back()));
       if (between(0, 7) == 0) graph_.out(values_.back());
@@ -25,7 +26,7 @@ class RandomGraph {
   int64_t between(int64_t lowest, int64_t highest) {
     return lowest + static_cast<int64_t>(random_() % (highest - lowest + 1));
   }
-  int64_t channels() { return std::array{1, 3, 4, 5, 8, 17, 24}[between(0, 6)]; }
+  int64_t channels() { return std::array{1, 3, 4, 5, 8, 17, 24, 32}[between(0, 7)]; }
   Value any_value() { return values_[between(0, std::ssize(values_) - 1)]; }
   int any_axis() { return static_cast<int>(between(1, 3)); }
 
@@ -99,13 +100,14 @@ class RandomGraph {
       case 3:
         return slice(x, axis, x.dim(axis) / 3, x.dim(axis), between(1, 2));
       case 4:
-        return resize_bilinear(x, between(2, 8), between(2, 8));
+        return resize_bilinear(x, between(2, longest_side_), between(2, longest_side_));
       default:
         return concatenate({x, tanh(x)}, axis);
     }
   }
 
   std::mt19937 random_;
+  int64_t longest_side_;
   TestGraph graph_;
   std::vector<Value> values_;
 };
@@ -117,6 +119,14 @@ TEST(RandomGraphs, FusedUnfusedAndReferenceAgree) {
                                              {.compile = {.kernels = kClasses[seed % kClasses.size()]}});
     EXPECT_TRUE(report.passed()) << "seed " << seed << "\n" << to_string(report);
   }
+}
+
+TEST(RandomGraphs, GiveTheSameBitsInBands) {
+  std::map<std::string, int> banded;
+  for (uint32_t seed = 0; seed < (is_full_sweep() ? 200 : 4); ++seed)
+    EXPECT_TRUE(launches_match_steps(RandomGraph(seed, 60).graph(), eager_cpu(2 + static_cast<int>(seed % 4)), banded))
+        << "seed " << seed;
+  EXPECT_GE(banded.size(), 3);
 }
 
 // Planning needs no build, so it can take many more graphs.

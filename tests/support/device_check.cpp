@@ -111,4 +111,39 @@ testing::AssertionResult matches_reference(const TestGraph& graph, const kernels
   return faults.str().empty() ? testing::AssertionSuccess() : testing::AssertionFailure() << faults.str();
 }
 
+kernels::Target eager_cpu(int cores) {
+  kernels::Target target = test_target(KernelClass::cpu);
+  target.device.compute_units = cores;
+  target.wake_cycles = 8e3;
+  return target;
+}
+
+testing::AssertionResult launches_match_steps(const TestGraph& graph, const kernels::Target& target,
+                                              std::map<std::string, int>& banded) {
+  const auto session = compile_state(make_plan(*graph.ir(), target, true), test_device());
+  const Plan& plan = session->plan();
+  for (const Launch& launch : plan.launches) {
+    for (size_t step = launch.first; step < launch.end && !launch.bands.empty(); ++step)
+      ++banded[plan.steps[step].kernel.kind];
+  }
+  session->set_inputs(graph.draw_inputs());
+  session->with_device(true, [&] {
+    session->poison();
+    for (size_t step = plan.first_run_step; step < plan.steps.size(); ++step)
+      session->executable().enqueue_step(session->queue(), step);
+  });
+  std::vector<Tensor> by_steps;
+  for (const Tensor& view : session->output_views) by_steps.push_back(view.clone());
+  session->with_device(false, [&] { session->poison(); });
+  session->run(true);
+  for (size_t index = 0; index < by_steps.size(); ++index) {
+    const Comparison comparison = compare(session->output_views[index], by_steps[index], 0);
+    if (!comparison.passed) {
+      return testing::AssertionFailure() << "output " << index << ": element " << comparison.worst_index << " is "
+                                         << comparison.worst_got << ", not " << comparison.worst_want;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
 }  // namespace fusecl

@@ -4,6 +4,8 @@
 #include <fusecl/fusecl.h>
 #include <gtest/gtest.h>
 
+#include <map>
+
 #include "kernels/target.h"
 
 namespace fusecl {
@@ -39,6 +41,14 @@ class TestGraph : public Graph {
 /// other tensor is a guard band; and each output must match the reference. Draws inputs if none are given.
 testing::AssertionResult matches_reference(const TestGraph& graph, const kernels::Target& target,
                                            std::vector<Tensor> inputs = {});
+
+/// A CPU of `cores` cores that wake quickly, so that even small graphs are cut into bands.
+kernels::Target eager_cpu(int cores);
+
+/// Whether a whole run over an arena of NaN gives the very bits that the steps give when launched one by one. Adds the
+/// steps that ran in bands to `banded`, by their kind.
+testing::AssertionResult launches_match_steps(const TestGraph& graph, const kernels::Target& target,
+                                              std::map<std::string, int>& banded);
 
 /// A suite whose tests run once with each class of kernels.
 class KernelTest : public testing::TestWithParam<KernelClass> {

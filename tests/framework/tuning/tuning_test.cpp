@@ -55,7 +55,7 @@ TEST(TuningFile, Version1StillOpens) {
 TEST(TuningFile, ItsChoicesReachTheKernelsOfAnotherMachine) {
   for (const KernelClass kernel_class : {KernelClass::cpu, KernelClass::mobile}) {
     TestGraph graph;
-    graph.out(conv(graph.in({1, 9, 9, 32}), graph.weights({64, 3, 3, 32})));
+    graph.out(conv(graph.in({1, 15, 15, 32}), graph.weights({64, 3, 3, 32}), {}, {.stride = {2, 2}}));
     const Target target = make_target(test_device().info(), {.kernels = kernel_class, .tuning = kSample});
     EXPECT_THAT(make_plan(*graph.ir(), target, true).program.source,
                 testing::HasSubstr(kernel_class == KernelClass::cpu ? "#define BLOCK_M 25\n" : "#define BLOCK_M 3\n"));

@@ -1,0 +1,12 @@
+// Recognising the requantizations that need only half the instructions.
+#pragma once
+
+#include "kernels/expression.h"
+
+namespace fusecl::kernels {
+
+/// Whether `op_requantize_positive` can stand for the member `id` of `job`: it shifts right by at least two bits, and
+/// all that follows is a zero point and a lower bound that no negative result passes, as with a ReLU.
+bool requantizes_only_positives(const Job& job, ir::NodeId id);
+
+}  // namespace fusecl::kernels
