@@ -3,19 +3,23 @@
 #include <algorithm>
 #include <numeric>
 #include <utility>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 #include "framework/image.h"
 #include "utils/fail.h"
 #include "utils/file.h"
+#include "utils/memory.h"
 
 namespace fusecl {
 namespace {
 
-cl::Buffer allocate(const cl::Context& context, size_t bytes) {
-  return {context, CL_MEM_READ_WRITE, std::max<size_t>(bytes, 1)};
+cl::Buffer allocate(const cl::CommandQueue& queue, const DeviceInfo& device, size_t bytes) {
+  cl::Buffer buffer(queue.getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_READ_WRITE, std::max<size_t>(bytes, 1));
+  if (device.is_gpu || !device.shares_host_memory || bytes == 0) return buffer;
+  void* memory = queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes);
+  prefer_huge_pages(memory, bytes);
+  queue.enqueueUnmapMemObject(buffer, memory);
+  queue.finish();
+  return buffer;
 }
 
 /// Gives the host's copy of the weights back to the system as the device's copy grows.
@@ -38,12 +42,6 @@ class Uploader {
  private:
   static constexpr size_t kPortionBytes = 8 << 20;
 
-  static void release_freed_memory() {
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
-  }
-
   const cl::CommandQueue& queue_;
   size_t uploaded_ = 0;
 };
@@ -64,13 +62,12 @@ void check_fits(const Plan& plan, const DeviceInfo& device) {
 Executable::Executable(Plan plan, Device::Context& device, const cl::CommandQueue& queue,
                        const std::vector<Binding>& ports)
     : plan_(std::move(plan)) {
-  const cl::Context& context = device.context();
-  bindings_ = {{allocate(context, plan_.memory.buffer_bytes[kArenaBuffer])},
-               {allocate(context, plan_.memory.buffer_bytes[kConstantBuffer])}};
+  bindings_ = {{allocate(queue, plan_.target.device, plan_.memory.buffer_bytes[kArenaBuffer])},
+               {allocate(queue, plan_.target.device, plan_.memory.buffer_bytes[kConstantBuffer])}};
   bindings_.insert(bindings_.end(), ports.begin(), ports.end());
   if (plan_.steps.empty()) return;
   program_ = device.build(plan_.program.source);
-  load_constants(context, queue);
+  load_constants(queue);
   for (const Launch& launch : plan_.launches) commands_.push_back(prepare(launch, bindings_));
 }
 
@@ -138,9 +135,9 @@ void Executable::set_arguments(cl::Kernel& kernel, const Launch& launch, const s
   }
 }
 
-void Executable::load_constants(const cl::Context& context, const cl::CommandQueue& queue) {
+void Executable::load_constants(const cl::CommandQueue& queue) {
   std::vector<Binding> bindings = bindings_;
-  bindings[kArenaBuffer] = {allocate(context, plan_.memory.staging_bytes)};
+  bindings[kArenaBuffer] = {allocate(queue, plan_.target.device, plan_.memory.staging_bytes)};
   std::vector<int> readers(plan_.layout.storages.size());
   for (const kernels::Step& step : std::span(plan_.steps).first(plan_.first_run_step)) {
     for (const kernels::Operand& operand : step.kernel.operands) ++readers[operand.storage];

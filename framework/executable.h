@@ -57,7 +57,7 @@ class Executable {
 
   Command prepare(const Launch& launch, const std::vector<Binding>& bindings) const;
   void set_arguments(cl::Kernel& kernel, const Launch& launch, const std::vector<Binding>& bindings) const;
-  void load_constants(const cl::Context& context, const cl::CommandQueue& queue);
+  void load_constants(const cl::CommandQueue& queue);
 
   Plan plan_;
   cl::Program program_;

@@ -31,6 +31,7 @@ class IndexWriter {
     (is_vector ? vector_conditions_ : conditions_).push_back(condition);
   }
 
+  bool has_conditions() const { return !conditions_.empty() || !vector_conditions_.empty(); }
   std::string offset() const { return terms_.empty() ? "0" : fmt::format("({})", fmt::join(terms_, " + ")); }
   std::string condition() const { return fmt::format("{}", fmt::join(conditions_, " && ")); }
 
@@ -156,6 +157,7 @@ Addressing address_vector(const ir::View& view, const Coordinates& at, int width
   if (along.extent % width != 0) writer.require(fmt::format("{} < {}", lanes, along.extent), true);
   const std::string ints = stored_name(DataType::i32, width);
   address.is_scattered = true;
+  address.has_all_lanes = !writer.has_conditions();
   address.offset = writer.vector_offset(ints);
   address.condition = writer.vector_condition(ints);
   if (parts) describe_run(*parts, at, lane_axis, width, address);

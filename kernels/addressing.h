@@ -15,6 +15,8 @@ struct Addressing {
   /// Whether the elements exist and are not padding. Empty where they always do.
   std::string condition;
 
+  /// Whether a scattered vector's `condition` holds in every lane.
+  bool has_all_lanes = false;
   /// Where scattered vectors mostly lie in one run all the same: its length, whether this one does, and if so the
   /// offset of its first lane. `stride` then applies.
   int64_t run_length = 0;

@@ -82,14 +82,18 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
   }
   if (node.is<ir::Gather>()) {
     const ir::Access& table = job_.task.reads.at(node.operands[0]);
-    const std::string index =
-        call("op_resolve_index", operand_type, fmt::format("{}, {}", operand(node, 1, at), table.view.axes[0].extent));
+    const int64_t length = table.view.axes[0].extent;
     const DataType stored = builder_.stored_type(table);
-    if (size_of(stored) == 1 && table.view.axes[0].extent == 256)
-      return fmt::format("{}({}, {})", builder_.library().memory("look_up", stored, width_), builder_.pointer(table),
-                         index);
-    return fmt::format("{}({}, {}, ({})(1), 0)", builder_.library().memory("gather", stored, width_),
-                       builder_.pointer(table), index, vector_name(DataType::i32, width_));
+    const bool is_of_bytes = size_of(stored) == 1 && length == 256;
+    // The lowest byte of a negative 8-bit index already counts from the back.
+    const ir::Node& indices = job_.graph[node.operands[1]];
+    const bool is_resolved = is_of_bytes && operand_type == DataType::i32 && indices.is<ir::Cast>() &&
+                             is_8_bit_integer(job_.graph[indices.operands[0]].type.data_type);
+    const std::string index = operand(node, 1, at);
+    return fmt::format(
+        "{}({}, {})", builder_.library().memory(is_of_bytes ? "look_up" : "gather_all", stored, width_),
+        builder_.pointer(table),
+        is_resolved ? index : call("op_resolve_index", operand_type, fmt::format("{}, {}", index, length)));
   }
   std::vector<std::string> arguments;
   for (size_t index = 0; index < node.operands.size(); ++index) arguments.push_back(operand(node, index, at));

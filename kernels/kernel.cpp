@@ -64,7 +64,9 @@ std::string KernelBuilder::read_as(DataType type, const ir::Access& access, cons
   const auto call = [&](std::string_view function, int lanes) { return library().memory(function, type, lanes); };
   if (address.is_scattered) {
     std::string gather =
-        fmt::format("{}({}, {}, {}, {})", call("gather", width), base, address.offset, address.condition, fill);
+        address.has_all_lanes
+            ? fmt::format("{}({}, {})", call("gather_all", width), base, address.offset)
+            : fmt::format("{}({}, {}, {}, {})", call("gather", width), base, address.offset, address.condition, fill);
     if (address.run_length == 0 || !target_.is_cpu()) return gather;
     return fmt::format("({} ? {}({} + {}, {}, {}, 0) : {})", address.is_in_run, call("load", width), base,
                        address.run_offset, address.stride, width, gather);

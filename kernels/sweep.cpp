@@ -123,8 +123,13 @@ Kernel generate_gather(KernelBuilder builder, const Job& job) {
       fmt::format("{}({}, LENGTH)", builder.library().arithmetic("op_resolve_index", indices.data_type, index_width),
                   builder.read(job.operand(1), at, index_width)));
   if (by_lanes) {
+    const DataType stored = builder.stored_type(job.operand(0));
     builder.define("DATA", builder.pointer(job.operand(0)));
-    builder.define("GATHER", builder.library().memory("gather", builder.stored_type(job.operand(0)), width));
+    builder.define("GATHER", builder.library().memory("gather_all", stored, width));
+    builder.define("LOAD", builder.library().memory("load", stored, width));
+    builder.define("LANES", width);
+    builder.define("Indices", vector_name(DataType::i32, width));
+    builder.define("Data", vector_name(stored, width));
   } else {
     builder.define("COUNT", indices.size());
     builder.add_reader("read_data", job.operand(0), {{"row", data.size() / columns}, {"column", columns}}, width);
@@ -161,8 +166,15 @@ Kernel generate_resample(KernelBuilder builder, const Job& job) {
   builder.define({{"STRIP", strip}, {"VECTORS", vectors}, {"LANES", width}});
   builder.define("Weight", vector_name(picture.data_type));
   builder.define("Sum", vector_name(picture.data_type, sweep.width));
-  builder.add_reader("read_picture", job.operand(0), {{"pixel", picture.size() / channels}, {"channel", channels}},
-                     sweep.width);
+  const Coordinates at{{"pixel", picture.size() / channels}, {"channel", channels}};
+  std::string cell = builder.read(job.operand(0), at, width);
+  if (channels < width && job.operand(0).view.is_dense()) {
+    // One load that runs on into the next pixel is quicker than a load for each channel.
+    cell = fmt::format("pixel < {} ? {}({} + pixel * {}, 1, {}, 0) : {}", at[0].extent - 1,
+                       builder.library().memory("load", builder.stored_type(job.operand(0)), width),
+                       builder.pointer(job.operand(0)), channels, width, cell);
+  }
+  builder.add_function("Sum", "read_picture", at, cell);
   add_epilogue(builder, job, channels, sweep.width);
   builder.include("resample.cl");
   return finish_sweep(std::move(builder), "resample", sweep,

@@ -54,6 +54,14 @@ Coordinates coordinates(const Shape& shape, Span along, Span across, bool lanes_
           {fmt::format("MOD(place, {})", inner), inner}};
 }
 
+/// Lane by lane, which compilers make one shuffle of. From `.even` and `.odd` they make several.
+std::string zip(int first, int width) {
+  std::string lanes;
+  for (int lane = first; lane < first + width / 2; ++lane)
+    lanes += fmt::format("{0}a.s{1:x}, b.s{1:x}", lanes.empty() ? "" : ", ", lane);
+  return "(Line)(" + lanes + ")";
+}
+
 bool moves_whole_vectors(const ir::View& view, const Coordinates& at, int width) {
   const Addressing address = address_vector(view, at, width);
   return !address.is_scattered && address.stride == 1;
@@ -65,16 +73,20 @@ std::optional<Kernel> generate_transpose(KernelBuilder builder, const Job& job) 
   const Shape shape = job.task.write.view.shape();
   const int64_t size = job.result_type().size();
   if (!builder.target().is_cpu() || size < kFewestElements || element_count(shape) != size) return std::nullopt;
-  const Span along = along_memory(job.task.write.view);
-  const int64_t along_extent = element_count(shape, along.first, along.end);
 
   for (const auto& [node, access] : job.task.reads) {
     // Packing weights happens once, and takes less time than building squares for it would.
     if (access.view.shape() != shape || builder.is_constant(access)) continue;
-    const Span across = along_memory(access.view);
+    Span along = along_memory(job.task.write.view);
+    Span across = along_memory(access.view);
+    // Each side keeps the axes behind the other's innermost.
+    if (along.end == across.end) continue;
+    Span& later = along.end > across.end ? along : across;
+    later.first = std::max(later.first, std::min(along.end, across.end));
+    const int64_t along_extent = element_count(shape, along.first, along.end);
     const int64_t across_extent = element_count(shape, across.first, across.end);
     const int64_t shortest = std::min(along_extent, across_extent);
-    if (shortest < kShortestSide || (across.first < along.end && along.first < across.end)) continue;
+    if (shortest < kShortestSide) continue;
     const int width = width_along(builder.target(), shortest);
     const Coordinates reading = coordinates(shape, along, across, false);
     const Coordinates writing = coordinates(shape, along, across, true);
@@ -85,6 +97,8 @@ std::optional<Kernel> generate_transpose(KernelBuilder builder, const Job& job) 
     const int64_t strip = ceil_div(along_extent, strips * width);
     builder.define({{"ALONG", along_extent}, {"ACROSS", across_extent}, {"STRIP", strip}, {"SQUARE", width}});
     builder.define("Line", vector_name(job.graph[node].type.data_type, width));
+    builder.define("ZIP_LOW(a, b)", zip(0, width));
+    builder.define("ZIP_HIGH(a, b)", zip(width / 2, width));
     builder.add_function("Line", "read_across", {{"place"}, {"along"}, {"across"}},
                          builder.read(access, reading, width));
     ExpressionWriter writer(builder, job, width);

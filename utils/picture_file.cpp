@@ -85,10 +85,11 @@ void check_pnm(std::string_view file, int64_t level_count) {
   if (highest != "255") fail<UnsupportedError>("PNM levels must go from 0 to 255; save the picture as PNG");
 }
 
-/// Red, green, blue and alpha, as the file stores them.
+/// Grey, or red, green and blue, and then perhaps alpha, as the file stores them.
 struct Decoded {
   PictureSize size;
-  std::unique_ptr<uint8_t, void (*)(void*)> pixels;
+  int channels;
+  std::shared_ptr<uint8_t> pixels;
 };
 
 Decoded decode(std::string_view file) {
@@ -107,8 +108,8 @@ Decoded decode(std::string_view file) {
 
   Reader reader{file};
   const stbi_io_callbacks callbacks{Reader::read, Reader::skip, Reader::at_end};
-  uint8_t* pixels = stbi_load_from_callbacks(&callbacks, &reader, &width, &height, &channels, STBI_rgb_alpha);
-  Decoded decoded{{height, width}, {pixels, stbi_image_free}};
+  uint8_t* pixels = stbi_load_from_callbacks(&callbacks, &reader, &width, &height, &channels, STBI_default);
+  Decoded decoded{{height, width}, channels, {pixels, stbi_image_free}};
   const std::string_view reason = pixels == nullptr && stbi_failure_reason() != nullptr ? stbi_failure_reason() : "";
   if (reader.ran_out || reason == "outofdata") fail("the picture is cut off");
   if (pixels == nullptr) fail("the picture is damaged or of a rare kind ({})", reason);
@@ -117,6 +118,12 @@ Decoded decode(std::string_view file) {
 }
 
 Tensor upright_on_white(const Decoded& decoded, int orientation) {
+  if (orientation == 1 && decoded.channels == kPictureChannels) {
+    const Shape shape{decoded.size.height, decoded.size.width, kPictureChannels};
+    return Tensor::wrap({DataType::u8, shape}, decoded.pixels.get(), decoded.pixels);
+  }
+  const bool is_grey = decoded.channels < kPictureChannels;
+  const bool has_alpha = decoded.channels % 2 == 0;
   // Each orientation is a choice of swapping the axes and of reversing the stored rows and columns.
   const bool swapped = orientation >= 5;
   const bool rows_reversed = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
@@ -128,13 +135,13 @@ Tensor upright_on_white(const Decoded& decoded, int orientation) {
   const std::span<uint8_t> target = picture.data<uint8_t>();
   const uint8_t* source = decoded.pixels.get();
   for (int64_t row = 0; row < height; ++row) {
-    for (int64_t column = 0; column < width; ++column, source += STBI_rgb_alpha) {
+    for (int64_t column = 0; column < width; ++column, source += decoded.channels) {
       const int64_t y = rows_reversed ? height - 1 - row : row;
       const int64_t x = columns_reversed ? width - 1 - column : column;
       const int64_t offset = swapped ? size.offset(x, y) : size.offset(y, x);
-      const int alpha = source[3];
+      const int alpha = has_alpha ? source[decoded.channels - 1] : 255;
       for (int channel = 0; channel < kPictureChannels; ++channel) {
-        target[offset + channel] = (source[channel] * alpha + 255 * (255 - alpha) + 127) / 255;
+        target[offset + channel] = (source[is_grey ? 0 : channel] * alpha + 255 * (255 - alpha) + 127) / 255;
       }
     }
   }

@@ -3,14 +3,28 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <random>
 
 #include "utils/data_type.h"
 #include "utils/fail.h"
+#include "utils/memory.h"
 #include "utils/shape.h"
 
 namespace fusecl {
+namespace {
+
+/// Unlike a vector, it leaves a large block's pages untouched until they are used.
+std::shared_ptr<std::byte> allocate(size_t bytes, bool zeroed) {
+  const size_t size = std::max<size_t>(bytes, 1);
+  void* block = zeroed ? std::calloc(size, 1) : std::malloc(size);
+  if (block == nullptr) throw std::bad_alloc();
+  prefer_huge_pages(block, bytes);
+  return {static_cast<std::byte*>(block), [](std::byte* elements) { std::free(elements); }};
+}
+
+}  // namespace
 
 size_t size_of(DataType type) {
   return with_element_type(type, [](auto element) { return sizeof(element); });
@@ -32,9 +46,9 @@ Half::operator float() const {
 }
 
 Tensor::Tensor(TensorType type) : type_(std::move(type)), size_(element_count(type_.shape)) {
-  auto storage = std::make_shared<std::vector<std::byte>>(type_.byte_size());
-  elements_ = storage->data();
-  owner_ = std::move(storage);
+  const std::shared_ptr<std::byte> storage = allocate(type_.byte_size(), true);
+  elements_ = storage.get();
+  owner_ = storage;
 }
 
 Tensor Tensor::wrap(TensorType type, void* elements, std::shared_ptr<const void> owner) {
@@ -65,8 +79,9 @@ void Tensor::set(int64_t index, double value) {
 }
 
 Tensor Tensor::clone() const {
-  const auto copy = std::make_shared<std::vector<std::byte>>(bytes().begin(), bytes().end());
-  return wrap(type_, copy->data(), copy);
+  const std::shared_ptr<std::byte> storage = allocate(bytes().size(), false);
+  std::ranges::copy(bytes(), storage.get());
+  return wrap(type_, storage.get(), storage);
 }
 
 Tensor Tensor::reshaped(Shape shape) const {

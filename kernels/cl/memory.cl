@@ -32,6 +32,10 @@ INLINE Vector gather(__global const Stored* source, Ints offsets, Ints wanted, S
   return load(source + offsets, 1, wanted != 0, fill);
 }
 
+INLINE Vector gather_all(__global const Stored* source, Ints offsets) {
+  return load(source + offsets, 1, 1, 0);
+}
+
 INLINE void scatter(__global Stored* target, Ints offsets, Ints wanted, Vector value) {
   store(target + offsets, 1, wanted != 0, value);
 }
@@ -129,6 +133,11 @@ INLINE Vector gather(__global const Stored* source, Ints offsets, Ints wanted, S
 #endif
 }
 
+/// With no lane to test, single loads are faster than a CPU's gather instruction.
+INLINE Vector gather_all(__global const Stored* source, Ints offsets) {
+  return (Vector)(NARROW(gather_all_)(source, offsets.lo), NARROW(gather_all_)(source, offsets.hi));
+}
+
 INLINE void scatter(__global Stored* target, Ints offsets, Ints wanted, Vector value) {
   NARROW(scatter_)(target, offsets.lo, wanted.lo, value.lo);
   NARROW(scatter_)(target, offsets.hi, wanted.hi, value.hi);
@@ -137,7 +146,7 @@ INLINE void scatter(__global Stored* target, Ints offsets, Ints wanted, Vector v
 #endif
 
 #if STORED_BYTES == 1
-/// `gather` of all lanes, from a table of 256 elements.
+/// `gather_all` from a table of 256 elements, by the lowest byte of each index.
 INLINE Vector look_up(__global const Stored* table, Ints indices) {
 #if HAS_AVX512 && WIDTH == 16
   // The table fits four registers. Each lane picks its word from a pair of them, and then its byte from that.
@@ -148,7 +157,7 @@ INLINE Vector look_up(__global const Stored* table, Ints indices) {
   const Ints shifted = ((indices & 128) == 0 ? front : back) >> (indices << 3);
   return CONVERT_VECTOR(Vector, CONVERT_VECTOR(StoredVector, shifted));
 #else
-  return gather(table, indices, (Ints)(1), 0);
+  return gather_all(table, indices & 255);
 #endif
 }
 #endif

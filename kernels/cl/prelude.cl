@@ -56,6 +56,12 @@
 #else
 #define HAS_AVX512 0
 #endif
+// Of a vector that a comparison gave. PoCL's `all` tests lane after lane.
+#if TAKES_X86 && __clang_major__ >= 15
+#define ALL_LANES(mask) (__builtin_reduce_and(mask) != 0)
+#else
+#define ALL_LANES(mask) all(mask)
+#endif
 #define AS(Type, value) JOIN(as_, Type)(value)
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define JOIN_TOKENS(a, b) a##b

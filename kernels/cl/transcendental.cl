@@ -27,17 +27,6 @@ INLINE Vector with_sign_of(Vector magnitude, Vector x) {
   return AS(Vector, AS(Mask, magnitude) | (AS(Mask, x) & INT_MIN));
 }
 
-INLINE Vector op_tanh(Vector x) {
-  const Vector magnitude = op_abs(x);
-  const Vector square = x * x;
-  Vector p = square * -0.00571703631f + 0.0206505787f;
-  p = p * square - 0.0537434965f;
-  p = p * square + 0.133314908f;
-  p = p * square - 0.333332837f;
-  const Vector far = 1.0f - op_divide((Vector)(2.0f), op_exp(2.0f * magnitude) + 1.0f);
-  return magnitude < 0.625f ? p * square * x + x : with_sign_of(far, x);
-}
-
 INLINE Vector op_erf(Vector x) {
   const Vector square = x * x;
   Vector near = square * 7.8891193e-05f - 0.000802084105f;
@@ -58,6 +47,21 @@ INLINE Vector op_erf(Vector x) {
 }
 
 #if ON_CPU
+INLINE Vector within(Vector x, float bound) {
+  return op_minimum(op_maximum(x, (Vector)(-bound)), (Vector)(bound));
+}
+
+INLINE Vector op_tanh(Vector x) {
+  // The quotient passes 1 just before the bound.
+  const Vector bounded = within(x, 10.0f);
+  const Vector square = bounded * bounded;
+  Vector p = square * 1.34198226e-08f + 2.0661264e-05f;
+  Vector q = square * 7.80472988e-07f + 0.000329103845f;
+  p = (p * square + 0.00349899614f) * square + 0.133839801f;
+  q = (q * square + 0.0258902069f) * square + 0.46717301f;
+  return within((p * square + 1.0f) * bounded / (q * square + 1.0f), 1.0f);
+}
+
 /// ln((1 + s) / (1 - s)), for |s| up to 1/3.
 INLINE Vector log_of_ratio(Vector s) {
   const Vector square = s * s;
@@ -100,11 +104,22 @@ INLINE Vector op_pow(Vector base, Vector exponent) {
                        AS(Vector, (AS(Unsigned, shifted) + 127u) << 23);
   const Mask is_plain = base >= FLT_MIN && base <= FLT_MAX && op_abs(exponent) <= 8.0f && op_abs(n) <= 120.0f;
 #if WIDTH > 1
-  if (all(is_plain)) return power;
+  if (ALL_LANES(is_plain)) return power;
 #endif
   return is_plain ? power : any_power(base, exponent);
 }
 #else
+INLINE Vector op_tanh(Vector x) {
+  const Vector magnitude = op_abs(x);
+  const Vector square = x * x;
+  Vector p = square * -0.00571703631f + 0.0206505787f;
+  p = p * square - 0.0537434965f;
+  p = p * square + 0.133314908f;
+  p = p * square - 0.333332837f;
+  const Vector far = 1.0f - op_divide((Vector)(2.0f), op_exp(2.0f * magnitude) + 1.0f);
+  return magnitude < 0.625f ? p * square * x + x : with_sign_of(far, x);
+}
+
 INLINE Vector op_softplus(Vector x) {
   return op_maximum(x, (Vector)(0.0f)) + log1p(op_exp(-op_abs(x)));
 }

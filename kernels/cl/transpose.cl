@@ -4,6 +4,7 @@
 // ALONG, ACROSS                          the extents along the result's memory, and along the operand's
 // STRIP                                  the squares along the result's memory that are visited in a row
 // SQUARE, Line                           the side of a square, and a vector of that many of the operand's elements
+// ZIP_LOW(a, b), ZIP_HIGH(a, b)          the lanes of a and b in turns, from their lower or their upper halves
 // read_across(o, place, along, across)   a Line; `place` runs through all other axes
 // finish(o, place, along, across, line)  the epilogue and the store
 
@@ -16,8 +17,8 @@ INLINE void transpose(Line lines[SQUARE]) {
     Line before[SQUARE];
     UNROLL for (int i = 0; i < SQUARE; ++i) before[i] = lines[i];
     UNROLL for (int i = 0; i < SQUARE / 2; ++i) {
-      lines[i] = (Line)(before[2 * i].even, before[2 * i + 1].even);
-      lines[SQUARE / 2 + i] = (Line)(before[2 * i].odd, before[2 * i + 1].odd);
+      lines[2 * i] = ZIP_LOW(before[i], before[SQUARE / 2 + i]);
+      lines[2 * i + 1] = ZIP_HIGH(before[i], before[SQUARE / 2 + i]);
     }
   }
 }

@@ -55,6 +55,7 @@ TEST_P(Loops, PoolsResizesAndGathers) {
   graph_.out(average_pool(graph_.in({1, 9, 20, 16}), {.window = {2, 9}, .padding = Padding::same}));
   graph_.out(max_pool(graph_.in({1, 11, 4}, DataType::i8), {.window = {3}, .pad_before = {2}}));
   graph_.out(resize_bilinear(graph_.in({2, 4, 5, 21}), 9, 7) + graph_.in({21}));
+  graph_.out(resize_bilinear(graph_.in({2, 4, 5, 3}), 9, 7));
   const Value indices = graph_.constant(Tensor({2, 3}, std::vector<int64_t>{0, -1, 4, 1000, -1000, 2}));
   graph_.out(gather(graph_.in({2, 5, 6}), indices, 1) * 2);
   graph_.out(gather(graph_.weights({256}), cast(graph_.in({37}, DataType::u8), DataType::i32)));
@@ -70,6 +71,10 @@ TEST_P(Loops, TransposesOfEveryType) {
   const Value picture = transpose(graph_.in({1, 20, 9, 8}), {0, 2, 3, 1});
   graph_.out(transpose(resize_bilinear(picture, 11, 13), {0, 3, 1, 2}));
   EXPECT_TRUE(matches());
+  const std::string source = inspect(graph_, test_device(), {.kernels = GetParam()}).source;
+  int in_squares = 0;
+  for (size_t at = 0; (at = source.find("#define SQUARE ", at + 1)) != std::string::npos;) ++in_squares;
+  EXPECT_EQ(in_squares, GetParam() == KernelClass::cpu ? 7 : 0);
 }
 
 TEST_P(Loops, VectorsThatCrossTheEndsOfRuns) {
