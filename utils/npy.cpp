@@ -13,6 +13,7 @@
 #include "utils/data_type.h"
 #include "utils/fail.h"
 #include "utils/file.h"
+#include "utils/memory.h"
 #include "utils/text.h"
 
 namespace fusecl {
@@ -62,10 +63,11 @@ constexpr std::array kElementTypes{
 struct Array {
   const ElementType* type = nullptr;
   Shape shape{};
-  std::shared_ptr<std::vector<std::byte>> bytes{};
+  std::shared_ptr<std::byte> bytes{};
+  size_t byte_size = 0;
 
-  int64_t size() const { return static_cast<int64_t>(bytes->size() / type->size); }
-  double at(int64_t index) const { return type->read(bytes->data() + index * type->size); }
+  int64_t size() const { return static_cast<int64_t>(byte_size / type->size); }
+  double at(int64_t index) const { return type->read(bytes.get() + index * type->size); }
 };
 
 /// Removes `count` bytes from the front of `rest`, and returns them.
@@ -120,8 +122,8 @@ Shape parse_shape(std::string_view text) {
   return shape;
 }
 
-std::vector<std::byte> to_row_major(const Array& array) {
-  std::vector<std::byte> result(array.bytes->size());
+std::shared_ptr<std::byte> to_row_major(const Array& array) {
+  std::shared_ptr<std::byte> result = allocate_bytes(array.byte_size);
   const size_t element_size = array.type->size;
   for (int64_t source = 0; source < array.size(); ++source) {
     // The source's first axis varies fastest, so its coordinates come off in the order that builds the target's index.
@@ -131,16 +133,16 @@ std::vector<std::byte> to_row_major(const Array& array) {
       target = target * dimension + rest % dimension;
       rest /= dimension;
     }
-    std::memcpy(&result[target * element_size], &(*array.bytes)[source * element_size], element_size);
+    std::memcpy(result.get() + target * element_size, array.bytes.get() + source * element_size, element_size);
   }
   return result;
 }
 
 /// A little-endian copy of `elements`.
 Array copy_array(std::string_view description, Shape shape, std::span<const std::byte> elements) {
-  Array array{&parse_element_type(description), std::move(shape),
-              std::make_shared<std::vector<std::byte>>(elements.begin(), elements.end())};
-  const std::span bytes(*array.bytes);
+  Array array{&parse_element_type(description), std::move(shape), allocate_bytes(elements.size()), elements.size()};
+  const std::span bytes(array.bytes.get(), array.byte_size);
+  std::ranges::copy(elements, bytes.begin());
   if (description.front() == '>') {
     for (size_t start = 0; start < bytes.size(); start += array.type->size) {
       std::reverse(&bytes[start], &bytes[start] + array.type->size);
@@ -163,7 +165,7 @@ Array parse_array(std::string_view rest) {
   const Shape shape = parse_shape(field(header, "'shape':(", ")"));
   Array array =
       copy_array(description, shape, std::as_bytes(std::span(take(rest, element_count(shape) * element_size))));
-  if (fortran_order == "True") *array.bytes = to_row_major(array);
+  if (fortran_order == "True") array.bytes = to_row_major(array);
   return array;
 }
 
@@ -178,8 +180,7 @@ std::optional<double> first_lost_value(const Array& array, const Tensor& convert
 Tensor convert(const Array& array, const TensorType& wanted) {
   const TensorType type{wanted.data_type, array.shape, wanted.quantization};
   const ElementType& source = *array.type;
-  if (source.is_native && source.data_type == type.data_type)
-    return Tensor::wrap(type, array.bytes->data(), array.bytes);
+  if (source.is_native && source.data_type == type.data_type) return Tensor::wrap(type, array.bytes.get(), array.bytes);
 
   const bool quantized = !type.quantization.empty();
   if (is_8_bit_integer(source.data_type) && (is_float(type.data_type) || quantized)) {

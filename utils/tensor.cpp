@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cstring>
 #include <random>
 
@@ -13,18 +12,6 @@
 #include "utils/shape.h"
 
 namespace fusecl {
-namespace {
-
-/// Unlike a vector, it leaves a large block's pages untouched until they are used.
-std::shared_ptr<std::byte> allocate(size_t bytes, bool zeroed) {
-  const size_t size = std::max<size_t>(bytes, 1);
-  void* block = zeroed ? std::calloc(size, 1) : std::malloc(size);
-  if (block == nullptr) throw std::bad_alloc();
-  prefer_huge_pages(block, bytes);
-  return {static_cast<std::byte*>(block), [](std::byte* elements) { std::free(elements); }};
-}
-
-}  // namespace
 
 size_t size_of(DataType type) {
   return with_element_type(type, [](auto element) { return sizeof(element); });
@@ -46,7 +33,7 @@ Half::operator float() const {
 }
 
 Tensor::Tensor(TensorType type) : type_(std::move(type)), size_(element_count(type_.shape)) {
-  const std::shared_ptr<std::byte> storage = allocate(type_.byte_size(), true);
+  const std::shared_ptr<std::byte> storage = allocate_zeros(type_.byte_size());
   elements_ = storage.get();
   owner_ = storage;
 }
@@ -79,7 +66,7 @@ void Tensor::set(int64_t index, double value) {
 }
 
 Tensor Tensor::clone() const {
-  const std::shared_ptr<std::byte> storage = allocate(bytes().size(), false);
+  const std::shared_ptr<std::byte> storage = allocate_bytes(bytes().size());
   std::ranges::copy(bytes(), storage.get());
   return wrap(type_, storage.get(), storage);
 }
