@@ -92,6 +92,10 @@ bool strides_are_multiples(const std::vector<ir::Axes>& parts, int width) {
   return exceptions == 1;  // The lanes' own stride.
 }
 
+size_t lane_axis_of(const Coordinates& at) {
+  return std::find_if(at.begin(), at.end() - 1, std::mem_fn(&Coordinate::holds_lanes)) - at.begin();
+}
+
 /// Fills in the members on runs, if the innermost mode under the lanes is a few vectors long.
 void describe_run(const std::vector<ir::Axes>& parts, const Coordinates& at, size_t lane_axis, int width,
                   Addressing& address) {
@@ -123,7 +127,7 @@ std::string Addressing::choose_by_count(const std::string& whole, const std::str
 Addressing address_vector(const ir::View& view, const Coordinates& at, int width) {
   Shape extents;
   for (const Coordinate& coordinate : at) extents.push_back(coordinate.extent);
-  const size_t lane_axis = std::find_if(at.begin(), at.end() - 1, std::mem_fn(&Coordinate::holds_lanes)) - at.begin();
+  const size_t lane_axis = lane_axis_of(at);
   const Coordinate& along = at[lane_axis];
   const std::optional<std::vector<ir::Axes>> parts = view.partition(extents);
   IndexWriter writer;
@@ -162,6 +166,17 @@ Addressing address_vector(const ir::View& view, const Coordinates& at, int width
   address.condition = writer.vector_condition(ints);
   if (parts) describe_run(*parts, at, lane_axis, width, address);
   return address;
+}
+
+std::optional<Coordinates> upper_half(const ir::View& view, const Coordinates& at, int width) {
+  constexpr int kShortest = 4;
+  Coordinates upper = at;
+  Coordinate& along = upper[lane_axis_of(at)];
+  if (width <= kShortest || along.extent % width != 0) return std::nullopt;
+  const Addressing shortest = address_vector(view, at, kShortest);
+  if (shortest.is_scattered || shortest.stride != 1) return std::nullopt;
+  along.name = fmt::format("({} + {})", along.name, width / 2);
+  return upper;
 }
 
 }  // namespace fusecl::kernels

@@ -1,6 +1,7 @@
 // From a view and a kernel's coordinates to index expressions in OpenCL C.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "kernels/kernel.h"
@@ -39,5 +40,8 @@ struct Addressing {
 };
 
 Addressing address_vector(const ir::View& view, const Coordinates& at, int width);
+
+/// For a scattered vector that consists of shorter ones, as a row of blocks does: the coordinates of its upper half.
+std::optional<Coordinates> upper_half(const ir::View& view, const Coordinates& at, int width);
 
 }  // namespace fusecl::kernels

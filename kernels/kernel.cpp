@@ -63,6 +63,10 @@ std::string KernelBuilder::read_as(DataType type, const ir::Access& access, cons
   const std::string vector = vector_name(type, width);
   const auto call = [&](std::string_view function, int lanes) { return library().memory(function, type, lanes); };
   if (address.is_scattered) {
+    if (const std::optional<Coordinates> upper = upper_half(access.view, at, width); upper && target_.is_cpu()) {
+      return fmt::format("({})({}, {})", vector, read_as(type, access, at, width / 2),
+                         read_as(type, access, *upper, width / 2));
+    }
     std::string gather =
         address.has_all_lanes
             ? fmt::format("{}({}, {})", call("gather_all", width), base, address.offset)

@@ -185,7 +185,7 @@ class GemmGenerator {
     builder_.define("LHS_SIGN_BITS", product_.lhs_shift != 0 ? "0x80808080" : "0");
     builder_.define("LHS_ZERO", lhs_zero);
     builder_.define("RHS_ZERO", problem_.is_integer ? product_.zero_points.rhs + product_.rhs_shift : 0);
-    if (lhs_zero == 0 || words_in_place(lowering_, product_, config_)) return;
+    if (lhs_zero == 0 || words_in_place(lowering_, product_, config_) || packs_words(lowering_, product_)) return;
 
     // [own batch..., n, runs, run_length]: weights usually have their depth side by side.
     const int64_t depth = problem_.runs * problem_.run_length;

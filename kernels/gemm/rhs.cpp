@@ -59,12 +59,13 @@ class RhsLoader {
     builder_.define("IMAGE_PARAMETER", image ? ", __read_only image2d_t image" : "");
     builder_.define("IMAGE_ARGUMENT", image ? ", image" : "");
     builder_.define("PANEL_WORDS", target_.is_cpu() && is_packed ? words : 0);
-    add_prefetching(rhs, at, is_packed);
+    const bool is_words = in_place || packs_words(lowering_, product_);
+    add_prefetching(rhs, at, is_packed && !is_words);
     if (image) {
       add_image_reader(rhs, at, *image);
       return;
     }
-    if (in_place) return add_word_readers(lowering_, builder_, product_, rhs, at, config_.width);
+    if (is_words) return add_word_readers(lowering_, builder_, product_, rhs, at, config_.width);
     const std::string value =
         problem_.is_integer ? builder_.read_as(DataType::i32, rhs, at, config_.width)
                             : read_weights(builder_, rhs, at, config_.width, DataType::f32, product_.zero_points.rhs);
@@ -157,14 +158,17 @@ class RhsLoader {
         behind_batch(size * pack, {{problem_.runs, {{problem_.runs, run_pitch_ * panel}}},
                                    {run_pitch_, {{run_pitch_ / pack, panel * pack}, {pack, 1}}},
                                    {panels * panel, {{panels, words * panel * pack}, {panel, pack}}}});
+    const ir::View result =
+        behind_batch(size, {{words, {{words, panel}}}, {panels * panel, {{panels, words * panel}, {panel, 1}}}});
+    if (packs_words(lowering_, product_))
+      return add_word_packing(lowering_, source, result, element_count(own_batch) * size, config_.width);
     const DataType type = problem_.is_integer ? DataType::i8 : lowering_.weight_type(source);
     const ir::Access packed =
         product_.is_winograd
             ? add_winograd_weights(lowering_, source, elements, size)
             : lowering_.add_packing(source, elements, element_count(own_batch) * size * pack, type, product_.rhs_shift);
     lowering_.set_image(packed, weight_image(type, element_count(own_batch) * panels, words * panel));
-    return {packed.storage,
-            behind_batch(size, {{words, {{words, panel}}}, {panels * panel, {{panels, words * panel}, {panel, 1}}}})};
+    return {packed.storage, result};
   }
 
   Lowering& lowering_;

@@ -61,6 +61,32 @@ std::optional<ir::Access> words_in_place(const Lowering& lowering, const Product
   return words;
 }
 
+bool packs_words(const Lowering& lowering, const Product& product) {
+  const ir::Storage& storage = lowering.storage(product.rhs);
+  const std::vector<ir::Mode>& columns = product.rhs.view.axes.back().modes;
+  return lowering.target().is_cpu() && product.problem.is_integer && product.problem.runs == 1 &&
+         !storage.is_constant() && !storage.is_blocked && columns.size() == 1 && columns[0].stride == 1;
+}
+
+ir::Access add_word_packing(Lowering& lowering, const ir::Access& source, const ir::View& words, int64_t size,
+                            int width) {
+  const Shape shape = words.shape();
+  const int64_t columns = shape.back();
+  const int64_t depth = shape[shape.size() - 2];
+  const Coordinates at{{"batch", size / depth / columns}, {"word", depth}, {"column", columns}};
+  ir::Access packed{lowering.add_storage(DataType::i32, {size}, false).storage, words};
+  KernelBuilder builder = lowering.builder();
+  builder.define("WORDS", depth);
+  builder.define("Sum", vector_name(DataType::i32, width));
+  builder.add_reader("read_bytes", source, {at[0], {"k", depth * kBytesInWord}, at[2]}, width);
+  builder.append(fmt::format(
+      "INLINE void store_words(Operands o, Index batch, Index word, Index column, Sum words) {{\n  {}\n}}\n",
+      builder.write(packed, at, width, "words")));
+  builder.include("word_packing.cl");
+  lowering.add_step(finish_sweep(std::move(builder), "pack", {size / columns, columns, width, 12}, 0), false);
+  return packed;
+}
+
 void add_word_readers(Lowering& lowering, KernelBuilder& builder, const Product& product, const ir::Access& words,
                       const Coordinates& at, int width) {
   add_read_rhs(builder, product, words, at, width);
