@@ -38,14 +38,14 @@ double access_cost(const Target& target, const Addressing& address, int width) {
 }
 
 /// Long rows waste few lanes, but short ones may keep a broadcast or a transposed operand from being gathered.
-Sweep cheapest_grid(const Target& target, const Job& job) {
+Sweep cheapest_grid(const Target& target, const Job& job, int widest) {
   const TensorType& type = job.result_type();
   const std::vector<ir::View> views = views_of(job);
   Sweep best;
   double best_cost = std::numeric_limits<double>::infinity();
   for (int axis = 0; axis <= type.rank(); ++axis) {
     const int64_t columns = element_count(type.shape, axis, type.rank());
-    Sweep sweep{type.size() / columns, columns, width_along(target, columns),
+    Sweep sweep{type.size() / columns, columns, std::min(width_along(target, columns), widest),
                 target.is_cpu() ? vector_operations(job) : static_cast<double>(job.task.group.members.size())};
     // On a GPU each visit is a work-item, and starting one costs more than gathering a vector does.
     if (!target.is_cpu()) sweep.visit_cost += 12;
@@ -96,7 +96,9 @@ Kernel finish_sweep(KernelBuilder builder, std::string kind, const Sweep& sweep,
 
 Kernel generate_elementwise(KernelBuilder builder, const Job& job) {
   if (std::optional<Kernel> kernel = generate_transpose(builder, job)) return std::move(*kernel);
-  Sweep sweep = cheapest_grid(builder.target(), job);
+  // Packing runs once, and mostly moves its lanes one by one. Short vectors do that as fast, and build sooner.
+  const int widest = builder.is_constant(job.task.write) ? 4 : builder.target().vector_width();
+  Sweep sweep = cheapest_grid(builder.target(), job, widest);
   sweep.band_rows = rows_of(job, sweep.rows == 1 ? sweep.width : sweep.columns);
   add_epilogue(builder, job, sweep.columns, sweep.width);
   builder.include("elementwise.cl");
