@@ -17,7 +17,7 @@ enum class KernelClass : uint8_t {
   matrix,   ///< desktop, with matrix units
 };
 
-std::string_view to_string(KernelClass kernel_class);
+std::string_view to_string(KernelClass kernel_class);  ///< The enumerator's name.
 
 /// The instructions that multiply 8-bit integers fastest.
 enum class IntegerDot : uint8_t { portable, khr, nvidia, x86, x86_vnni };
@@ -79,7 +79,7 @@ class Device {
   /// Throws `DeviceError` if nothing matches.
   static Device select(std::string_view selector);
 
-  const DeviceInfo& info() const;
+  const DeviceInfo& info() const;  ///< Valid while any copy of the device lives.
 
   class Context;
   explicit Device(std::shared_ptr<Context> context) : context_(std::move(context)) {}

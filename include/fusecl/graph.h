@@ -22,7 +22,7 @@ class Value {
   Value() = default;
   Value(std::shared_ptr<ir::Graph> graph, int id) : graph_(std::move(graph)), id_(id) {}
 
-  explicit operator bool() const { return graph_ != nullptr; }
+  explicit operator bool() const { return graph_ != nullptr; }  ///< False for an absent value.
   /// Valid for as long as the graph lives. Throws for an absent value.
   const TensorType& type() const;
   const Shape& shape() const { return type().shape; }
@@ -31,8 +31,8 @@ class Value {
   /// The size of dimension `axis`; a negative one counts from the back.
   int64_t dim(int axis) const;
 
-  Graph graph() const;
-  int id() const { return id_; }
+  Graph graph() const;            ///< The graph that computes it. Throws for an absent value.
+  int id() const { return id_; }  ///< Its node in that graph.
 
  private:
   std::shared_ptr<ir::Graph> graph_;
@@ -48,7 +48,7 @@ struct Port {
 /// A network with fixed shapes. This is a handle: copies refer to the same graph.
 class Graph {
  public:
-  Graph();
+  Graph();  ///< A graph without nodes.
   explicit Graph(std::shared_ptr<ir::Graph> graph) : graph_(std::move(graph)) {}
 
   /// Declares the next input. Names must differ.
@@ -63,8 +63,8 @@ class Graph {
   /// Names the nodes that are added from now on, for reports and profiles. With "", they take their operator's name.
   void set_layer_name(std::string name);
 
-  std::vector<Port> inputs() const;
-  std::vector<Port> outputs() const;
+  std::vector<Port> inputs() const;   ///< In the order they were declared, which is that of `Session::run`.
+  std::vector<Port> outputs() const;  ///< Likewise.
 
   /// The representation behind the handle, for fusecl's own use.
   const std::shared_ptr<ir::Graph>& ir() const { return graph_; }

@@ -34,7 +34,7 @@ class Operator {
   Operator& operator=(Operator&& other) noexcept;
   ~Operator();
 
-  const Inspection& inspection() const;
+  const Inspection& inspection() const;  ///< What was built. Valid while the operator lives.
 
  protected:
   explicit Operator(std::unique_ptr<State> state);
@@ -50,8 +50,8 @@ class Network : public Operator {
   static Status validate(const Device& device, const Graph& graph, const CompileOptions& options = {});
   static Network configure(const Device& device, const Graph& graph, const CompileOptions& options = {});
 
-  const std::vector<Port>& inputs() const { return inputs_; }
-  const std::vector<Port>& outputs() const { return outputs_; }
+  const std::vector<Port>& inputs() const { return inputs_; }    ///< In the order of `run`'s buffers.
+  const std::vector<Port>& outputs() const { return outputs_; }  ///< Likewise.
 
   /// Queues a run behind the events `after`, and flushes the queue, so that it starts while the host goes on. As with
   /// every operator, it throws `InvalidError`, naming the operand, if a buffer is absent, too small, misaligned or of

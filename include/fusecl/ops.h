@@ -117,8 +117,8 @@ struct SoftmaxOptions {
   float beta = 1;  ///< multiplies the logits
 };
 
-Value softmax(const Value& x, const SoftmaxOptions& options = {});
-Value log_softmax(const Value& x, const SoftmaxOptions& options = {});
+Value softmax(const Value& x, const SoftmaxOptions& options = {});      ///< Of floats. Large logits are safe.
+Value log_softmax(const Value& x, const SoftmaxOptions& options = {});  ///< Its logarithm, without underflow.
 
 struct ReduceOptions {
   std::vector<int> axes{};  ///< with none, nothing is reduced
@@ -129,8 +129,8 @@ struct ReduceOptions {
 Value reduce_sum(const Value& x, const ReduceOptions& options);
 Value reduce_mean(const Value& x, const ReduceOptions& options);
 Value reduce_product(const Value& x, const ReduceOptions& options);
-Value reduce_max(const Value& x, const ReduceOptions& options);
-Value reduce_min(const Value& x, const ReduceOptions& options);
+Value reduce_max(const Value& x, const ReduceOptions& options);  ///< NaN wins.
+Value reduce_min(const Value& x, const ReduceOptions& options);  ///< NaN wins.
 /// The i32 index of the first largest or smallest element along `axis`. Among NaNs it is the last index.
 Value arg_max(const Value& x, int axis, bool keep_dims = false);
 Value arg_min(const Value& x, int axis, bool keep_dims = false);
@@ -166,61 +166,61 @@ class Operand {
   std::optional<double> number_;
 };
 
-Value operator+(const Operand& a, const Operand& b);
+Value operator+(const Operand& a, const Operand& b);  ///< Integers wrap around, also in `-` and `*`.
 Value operator-(const Operand& a, const Operand& b);
 Value operator*(const Operand& a, const Operand& b);
 /// Integers truncate, and give 0 for a divisor of 0.
 Value operator/(const Operand& a, const Operand& b);
 Value operator-(const Value& x);
-Value floor_divide(const Operand& a, const Operand& b);
+Value floor_divide(const Operand& a, const Operand& b);  ///< Rounds down; integers give 0 for a divisor of 0.
 /// These two, and so `clamp` and `relu`, pass NaN on.
 Value minimum(const Operand& a, const Operand& b);
 Value maximum(const Operand& a, const Operand& b);
-Value pow(const Operand& base, const Operand& exponent);
+Value pow(const Operand& base, const Operand& exponent);  ///< Of floats.
 
-Value abs(const Value& x);
-Value square(const Value& x);
-Value sqrt(const Value& x);
-Value rsqrt(const Value& x);
-Value exp(const Value& x);
-Value log(const Value& x);
-Value sin(const Value& x);
-Value cos(const Value& x);
-Value erf(const Value& x);
-Value floor(const Value& x);
-Value ceil(const Value& x);
+Value abs(const Value& x);     ///< Of any numbers.
+Value square(const Value& x);  ///< Of any numbers. The rest of this list take floats.
+Value sqrt(const Value& x);    ///< NaN below 0.
+Value rsqrt(const Value& x);   ///< 1 / sqrt(x).
+Value exp(const Value& x);     ///< e to the x.
+Value log(const Value& x);     ///< The natural logarithm.
+Value sin(const Value& x);     ///< In radians.
+Value cos(const Value& x);     ///< In radians.
+Value erf(const Value& x);     ///< The error function.
+Value floor(const Value& x);   ///< Towards -infinity; the result is a float.
+Value ceil(const Value& x);    ///< Towards infinity; the result is a float.
 /// Ties go to the even number.
 Value round(const Value& x);
 
-Value equal(const Operand& a, const Operand& b);
-Value not_equal(const Operand& a, const Operand& b);
+Value equal(const Operand& a, const Operand& b);      ///< Comparisons give bools. With NaN they are false,
+Value not_equal(const Operand& a, const Operand& b);  ///< except this one.
 Value less(const Operand& a, const Operand& b);
 Value less_equal(const Operand& a, const Operand& b);
 Value greater(const Operand& a, const Operand& b);
 Value greater_equal(const Operand& a, const Operand& b);
-Value logical_not(const Value& x);
+Value logical_not(const Value& x);  ///< These three take and give bools.
 Value logical_and(const Value& a, const Value& b);
 Value logical_or(const Value& a, const Value& b);
-Value select(const Value& condition, const Operand& if_true, const Operand& if_false);
+Value select(const Value& condition, const Operand& if_true, const Operand& if_false);  ///< `condition` is bools.
 
 /// Converts stored values. Floats become integers by truncating and saturating; integers narrow by wrapping around.
 Value cast(const Value& x, DataType data_type);
 
 // Activations ---------------------------------------------------------------------------------------------------------
 
-Value clamp(const Value& x, double lowest, double highest);
-Value relu(const Value& x);
-Value relu6(const Value& x);
+Value clamp(const Value& x, double lowest, double highest);  ///< Throws unless lowest <= highest.
+Value relu(const Value& x);                                  ///< max(x, 0).
+Value relu6(const Value& x);                                 ///< clamp(x, 0, 6).
 /// x where it is not negative, else x * slope. With a number for the slope this is leaky ReLU.
 Value prelu(const Operand& x, const Operand& slope);
-Value elu(const Value& x, double alpha = 1);
-Value softplus(const Value& x);
-Value sigmoid(const Value& x);
-Value tanh(const Value& x);
+Value elu(const Value& x, double alpha = 1);  ///< x where it is not negative, else alpha * (exp(x) - 1).
+Value softplus(const Value& x);               ///< log(1 + exp(x)).
+Value sigmoid(const Value& x);                ///< 1 / (1 + exp(-x)).
+Value tanh(const Value& x);                   ///< The hyperbolic tangent.
 /// clamp(alpha * x + beta, 0, 1).
 Value hard_sigmoid(const Value& x, double alpha = 1.0 / 6, double beta = 0.5);
-Value hard_swish(const Value& x);
-Value silu(const Value& x);
+Value hard_swish(const Value& x);  ///< x * hard_sigmoid(x).
+Value silu(const Value& x);        ///< x * sigmoid(x).
 /// The exact form, through erf.
 Value gelu(const Value& x);
 /// The approximation through tanh.
@@ -236,7 +236,7 @@ Value flatten(const Value& x);
 Value transpose(const Value& x, std::vector<int> order);
 /// x[begin:end:step] along `axis`, with Python's rules for negative and out-of-range bounds.
 Value slice(const Value& x, int axis, int64_t begin, int64_t end, int64_t step = 1);
-Value broadcast_to(const Value& x, Shape shape);
+Value broadcast_to(const Value& x, Shape shape);  ///< Repeats axes of size 1, and adds leading ones.
 /// Repeats `x` along each axis.
 Value tile(const Value& x, const Shape& repeats);
 /// [batch, height, width, block * block * channels] -> [batch, height * block, width * block, channels].
@@ -259,8 +259,8 @@ struct PadOptions {
   double value = 0;  ///< a real number: a quantized tensor stores the nearest step
 };
 
-Value pad(const Value& x, const PadOptions& options);
-Value concatenate(const std::vector<Value>& parts, int axis);
+Value pad(const Value& x, const PadOptions& options);          ///< Adds cells at the two ends of each axis.
+Value concatenate(const std::vector<Value>& parts, int axis);  ///< The parts may differ only in size along `axis`.
 /// Takes the slices `indices` (i32 or i64) along `axis`. A negative index counts from the back, and one that is
 /// still out of range is clamped.
 Value gather(const Value& x, const Value& indices, int axis = 0);

@@ -54,7 +54,7 @@ Value conv_transpose(const Value& x, const Value& weights, const Value& bias, co
 
 // Element-wise --------------------------------------------------------------------------------------------------------
 
-Value add(const Value& a, const Value& b, const Output& output);
+Value add(const Value& a, const Value& b, const Output& output);  ///< These three broadcast, and take any scales.
 Value subtract(const Value& a, const Value& b, const Output& output);
 Value multiply(const Value& a, const Value& b, const Output& output);
 
@@ -64,9 +64,9 @@ Value tabulate(const Value& x, const std::function<Value(const Value&)>& functio
 
 // Along axes ----------------------------------------------------------------------------------------------------------
 
-Value average_pool(const Value& x, const PoolOptions& options, const Output& output);
-Value reduce_sum(const Value& x, const ReduceOptions& options, const Output& output);
-Value reduce_mean(const Value& x, const ReduceOptions& options, const Output& output);
+Value average_pool(const Value& x, const PoolOptions& options, const Output& output);   ///< Sums in i32.
+Value reduce_sum(const Value& x, const ReduceOptions& options, const Output& output);   ///< Likewise.
+Value reduce_mean(const Value& x, const ReduceOptions& options, const Output& output);  ///< Likewise.
 /// The exponentials come from a table, and are summed in f32.
 Value softmax(const Value& x, const SoftmaxOptions& options, const Output& output);
 

@@ -16,7 +16,7 @@ class Buffer {
   /// A new buffer, whose contents are undefined. Throws `UnsupportedError` if the device has none so large.
   Buffer(const Device& device, size_t bytes);
 
-  explicit operator bool() const { return handle_ != nullptr; }
+  explicit operator bool() const { return handle_ != nullptr; }  ///< False for no buffer.
   /// The bytes in front of this place, and those from it on.
   size_t offset() const { return offset_; }
   size_t size() const { return size_; }

@@ -97,8 +97,8 @@ class Session {
   Session& operator=(Session&& other) noexcept;
   ~Session();
 
-  const std::vector<Port>& inputs() const;
-  const std::vector<Port>& outputs() const;
+  const std::vector<Port>& inputs() const;   ///< The graph's, in its order. Valid while the session lives.
+  const std::vector<Port>& outputs() const;  ///< Likewise.
 
   /// Runs on one tensor for each input, and returns copies of the outputs. Throws `InvalidError`, naming the input,
   /// if a type or a shape is not the graph's.
@@ -116,7 +116,7 @@ class Session {
   /// Like `run_on_device`, one kernel at a time. The times are in the order of `inspection().kernels`.
   std::vector<KernelTime> profile();
 
-  const Inspection& inspection() const;
+  const Inspection& inspection() const;  ///< What was compiled. Valid while the session lives.
 
  private:
   std::unique_ptr<State> state_;

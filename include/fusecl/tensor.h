@@ -27,8 +27,8 @@ std::string to_string(const Shape& shape);
 
 enum class DataType : uint8_t { f32, f16, i8, u8, i32, i64, boolean };
 
-size_t size_of(DataType type);
-std::string_view to_string(DataType type);
+size_t size_of(DataType type);              ///< The bytes of one element.
+std::string_view to_string(DataType type);  ///< As in "f32" or "bool".
 inline bool is_float(DataType type) {
   return type == DataType::f32 || type == DataType::f16;
 }
@@ -41,7 +41,7 @@ struct Half {
   Half() = default;
   /// Rounds to the nearest half, ties to even.
   explicit Half(float value);
-  explicit operator float() const;
+  explicit operator float() const;  ///< Exact.
 
   uint16_t bits = 0;
 };
@@ -109,11 +109,11 @@ class Tensor {
   const TensorType& type() const { return type_; }
   DataType data_type() const { return type_.data_type; }
   const Shape& shape() const { return type_.shape; }
-  int64_t size() const { return size_; }
+  int64_t size() const { return size_; }  ///< In elements.
   /// What keeps the elements alive, if anything.
   const std::shared_ptr<const void>& owner() const { return owner_; }
 
-  std::span<std::byte> bytes() { return {elements_, size_ * size_of(data_type())}; }
+  std::span<std::byte> bytes() { return {elements_, size_ * size_of(data_type())}; }  ///< Whatever the type.
   std::span<const std::byte> bytes() const { return {elements_, size_ * size_of(data_type())}; }
 
   /// The elements. Throws unless they are of type `T`.
@@ -133,7 +133,7 @@ class Tensor {
   /// Stores `value` in element `index`. Integer types truncate and saturate it, and take NaN as 0.
   void set(int64_t index, double value);
 
-  Tensor clone() const;
+  Tensor clone() const;  ///< A tensor of the same type, with elements of its own.
   /// The same elements, shared, under another shape of the same size.
   Tensor reshaped(Shape shape) const;
   /// The same elements, shared, standing for other real numbers.

@@ -52,7 +52,7 @@ struct OutputReport {
   Comparison against_unfused;
   std::optional<Comparison> against_expected;
 
-  bool passed() const;
+  bool passed() const;  ///< Whether each comparison passed.
 };
 
 struct ValidationReport {
@@ -62,7 +62,7 @@ struct ValidationReport {
   /// in the order they run, and are what `CompileOptions::keep_f32` needs in addition.
   std::vector<std::string> layers_beyond_half{};
 
-  bool passed() const;
+  bool passed() const;  ///< Whether every group and every output passed.
   /// The index of the first group that goes wrong.
   std::optional<size_t> first_mismatch() const;
 };
