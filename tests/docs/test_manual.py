@@ -1,4 +1,4 @@
-"""Runs the code in the README and the manual as it stands there. The blocks of installing.md have their own CI stages."""
+"""Runs the code in the README and the manual as it stands there. installing.md has CI stages of its own."""
 
 import os
 import re
