@@ -111,6 +111,8 @@ stage_arm() {
   [[ $(uname -m) == x86_64 ]] || { echo "Skipped: the cross-compiler needs an x86-64 processor." && return; }
   install_packages g++-aarch64-linux-gnu qemu-user
   local root=$PWD/build/arm64-root
+  # If ccache made the sysroot's path relative, CMake would mix its C headers with the cross-compiler's.
+  local -x CCACHE_BASEDIR=
   # Unoptimised, since the smoke test spends its time in the driver.
   CMAKE_BUILD_TYPE=None CXXFLAGS=-Werror follow_manual 'For an Arm board'
   build_application arm 'With CMake' --toolchain "$PWD/cmake/aarch64-linux-gnu.cmake" -DCMAKE_SYSROOT="$root"
