@@ -1,6 +1,7 @@
 #include "framework/arena.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <numeric>
 
@@ -12,19 +13,69 @@ struct Range {
   size_t end;
 };
 
+/// In order, with those that touch joined into one.
+using Ranges = std::vector<Range>;
+
+void join(Ranges& ranges, Range added) {
+  const auto first = std::ranges::lower_bound(ranges, added.begin, {}, &Range::end);
+  const auto end = std::ranges::upper_bound(ranges, added.end, {}, &Range::begin);
+  if (first != end) added = {std::min(added.begin, first->begin), std::max(added.end, std::prev(end)->end)};
+  ranges.insert(ranges.erase(first, end), added);
+}
+
+/// The memory that is taken at each step, as a binary tree of spans of steps. A list for each step would grow with the
+/// square of a graph whose tensors live long.
+class Occupancy {
+ public:
+  explicit Occupancy(size_t steps) : leaves_(std::bit_ceil(steps)), throughout_(2 * leaves_), within_(2 * leaves_) {}
+
+  void take(const Block& block, const Range& range) {
+    for_each_span(block, [&](size_t span, bool is_inside) {
+      join(within_[span], range);
+      if (is_inside) join(throughout_[span], range);
+    });
+  }
+
+  /// What is taken at any step of the life of `block`, by its start.
+  std::vector<Range> taken_during(const Block& block) const {
+    std::vector<Range> taken;
+    for_each_span(block, [&](size_t span, bool is_inside) {
+      const Ranges& ranges = (is_inside ? within_ : throughout_)[span];
+      taken.insert(taken.end(), ranges.begin(), ranges.end());
+    });
+    std::ranges::sort(taken, {}, &Range::begin);
+    return taken;
+  }
+
+ private:
+  /// Visits the largest spans inside the life of `block`, and those above them. The halves of span `s` are 2s and 2s
+  /// + 1.
+  template <class Visit>
+  void for_each_span(const Block& block, const Visit& visit, size_t span = 1) const {
+    const size_t length = leaves_ / std::bit_floor(span);
+    const size_t first = span * length - leaves_;
+    if (first > block.last || first + length <= block.first) return;
+    const bool is_inside = block.first <= first && first + length - 1 <= block.last;
+    visit(span, is_inside);
+    if (is_inside) return;
+    for_each_span(block, visit, 2 * span);
+    for_each_span(block, visit, 2 * span + 1);
+  }
+
+  size_t leaves_;
+  /// For each span: what blocks take that it is a largest span of, and what any block takes of it or a part of it.
+  std::vector<Ranges> throughout_;
+  std::vector<Ranges> within_;
+};
+
 /// Places the blocks in `order`, each at the lowest offset that is free for its whole life. With a `ceiling`, a
 /// block that cannot start at 0 goes against that instead if it can, which leaves the free space in one piece.
 Arena place(const std::vector<Block>& blocks, const std::vector<size_t>& order, size_t steps, size_t ceiling) {
   Arena arena{std::vector<size_t>(blocks.size())};
-  std::vector<std::vector<Range>> taken_at(steps);
-  std::vector<std::vector<Range>> taken_from(steps);
+  Occupancy occupancy(steps);
   for (const size_t index : order) {
     const Block& block = blocks[index];
-    // Each neighbour is listed once: it is alive at this block's first step, or starts at a later one.
-    std::vector<Range> taken = taken_at[block.first];
-    for (size_t step = block.first + 1; step <= block.last; ++step)
-      taken.insert(taken.end(), taken_from[step].begin(), taken_from[step].end());
-    std::ranges::sort(taken, {}, &Range::begin);
+    const std::vector<Range> taken = occupancy.taken_during(block);
     size_t offset = 0;
     for (const Range& range : taken) {
       if (range.begin < offset + block.bytes) offset = std::max(offset, range.end);
@@ -32,8 +83,7 @@ Arena place(const std::vector<Block>& blocks, const std::vector<size_t>& order, 
     const auto is_below_top = [&](const Range& range) { return range.end + block.bytes <= ceiling; };
     if (offset > 0 && std::ranges::all_of(taken, is_below_top)) offset = ceiling - block.bytes;
 
-    const Range& placed = taken_from[block.first].emplace_back(Range{offset, offset + block.bytes});
-    for (size_t step = block.first; step <= block.last; ++step) taken_at[step].push_back(placed);
+    occupancy.take(block, {offset, offset + block.bytes});
     arena.offsets[index] = offset;
     arena.bytes = std::max(arena.bytes, offset + block.bytes);
   }
@@ -45,10 +95,12 @@ Arena place(const std::vector<Block>& blocks, const std::vector<size_t>& order, 
 Arena plan_arena(const std::vector<Block>& blocks) {
   if (blocks.empty()) return {};
   const size_t steps = std::ranges::max(blocks, {}, &Block::last).last + 1;
-  std::vector<size_t> alive(steps);
+  std::vector<size_t> alive(steps + 1);
   for (const Block& block : blocks) {
-    for (size_t step = block.first; step <= block.last; ++step) alive[step] += block.bytes;
+    alive[block.first] += block.bytes;
+    alive[block.last + 1] -= block.bytes;
   }
+  std::partial_sum(alive.begin(), alive.end(), alive.begin());
   const size_t lower_bound = std::ranges::max(alive);
 
   // The best packing is NP-hard, and each greedy order has graphs that defeat it, so several are tried.
@@ -61,6 +113,7 @@ Arena plan_arena(const std::vector<Block>& blocks) {
   };
   Arena best;
   for (const auto& priority : priorities) {
+    if (!best.offsets.empty() && best.bytes == lower_bound) break;
     std::vector<size_t> keys(blocks.size());
     std::ranges::transform(blocks, keys.begin(), priority);
     std::vector<size_t> order(blocks.size());
