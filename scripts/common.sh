@@ -12,7 +12,7 @@ BUILD_PACKAGES=(
   libcli11-dev nlohmann-json3-dev libonnx-dev libprotobuf-dev protobuf-compiler
 )
 TEST_PACKAGES=(libgtest-dev libgmock-dev libonnx-testdata python3-pytest python3-numpy python3-pil)
-BENCHMARK_PACKAGES=(libclblast-dev libopenblas-dev)
+BENCHMARK_PACKAGES=(libclblast-dev libopenblas-dev time)
 
 heading() {
   printf '\n== %s\n' "$*"

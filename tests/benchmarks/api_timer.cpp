@@ -1,0 +1,56 @@
+// Times calls of the C++ API for the benchmarks that are written in Python. Each line of standard input is a request,
+// with tabs between its words, and is answered with a line that holds the median time in milliseconds.
+//
+//     run MODEL OUTPUT.npy INPUT.npy...   a run in place; the first output is saved
+//     import MODEL                        from the file to a graph
+//     decode PICTURE
+//     prepare PICTURE                     from decoded pixels to an input of f32[1, 224, 224, 3]
+//     load_npy FILE.npy
+//     save_npy FILE.npy TARGET.npy
+#include <fmt/core.h>
+#include <fusecl/fusecl.h>
+
+#include <iostream>
+
+#include "frontends/timing.h"
+#include "utils/text.h"
+
+namespace {
+
+using namespace fusecl;  // NOLINT(google-build-using-namespace)
+
+double median_ms(const std::function<void()>& action) {
+  action();
+  return percentile(repeat({.runs = 5, .ms = 15}, action), 50);
+}
+
+double time_run(const Device& device, const std::vector<std::string_view>& words) {
+  std::vector<Tensor> inputs;
+  for (const std::string_view file : std::span(words).subspan(3)) inputs.push_back(load_npy(file));
+  Session session = compile(load_model(words.at(1)).graph(), device);
+  save_npy(words.at(2), session.run(inputs).front());
+  return median_ms([&] { session.run_in_place(); });
+}
+
+double answer(const Device& device, const std::vector<std::string_view>& words) {
+  const std::string_view request = words.at(0);
+  const std::string_view file = words.at(1);
+  if (request == "run") return time_run(device, words);
+  if (request == "import") return median_ms([&] { load_model(file).graph(); });
+  if (request == "decode") return median_ms([&] { load_picture(file); });
+  if (request == "load_npy") return median_ms([&] { load_npy(file); });
+  if (request == "save_npy") return median_ms([&, array = load_npy(file)] { save_npy(words.at(2), array); });
+  if (request != "prepare") throw Error("there is no such request");
+  return median_ms([picture = load_picture(file)] { picture_to_input(picture, {DataType::f32, {1, 224, 224, 3}}); });
+}
+
+}  // namespace
+
+int main() try {
+  const Device device = Device::select("cpu");
+  for (std::string line; std::getline(std::cin, line); std::fflush(stdout))
+    fmt::print("{}\n", answer(device, split(line, '\t')));
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
