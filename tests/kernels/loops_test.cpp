@@ -89,6 +89,19 @@ TEST_P(Loops, VectorsThatCrossTheEndsOfRuns) {
   EXPECT_TRUE(matches());
 }
 
+TEST(LoopsOnACpu, MoveShorterVectorsToo) {
+  TestGraph graph;
+  graph.out(transpose(graph.in({2, 19, 35}), {0, 2, 1}));
+  graph.out(pad(graph.in({3, 45}), {{0, 3}, {0, 2}}));
+  graph.out(pad(graph.in({4, 35}), {{0, 3}, {0, 2}, PadMode::reflect}));
+  graph.out(gather(graph.weights({256}, DataType::i8), cast(graph.in({100}, DataType::i8), DataType::i32)));
+  for (const int width : {4, 8}) {
+    kernels::Target target = test_target(KernelClass::cpu);
+    target.device.vector_width = width;
+    EXPECT_TRUE(matches_reference(graph, target)) << width << " lanes";
+  }
+}
+
 TEST_P(Loops, Rows) {
   graph_.out(softmax(graph_.in({3, 1001}) * 20));
   graph_.out(log_softmax(graph_.in({2, 7, 20}), {.axis = 1, .beta = -2}));
