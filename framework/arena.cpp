@@ -8,17 +8,17 @@
 namespace fusecl {
 namespace {
 
-struct Range {
+struct Stretch {
   size_t begin;
   size_t end;
 };
 
 /// In order, with those that touch joined into one.
-using Ranges = std::vector<Range>;
+using Stretches = std::vector<Stretch>;
 
-void join(Ranges& ranges, Range added) {
-  const auto first = std::ranges::lower_bound(ranges, added.begin, {}, &Range::end);
-  const auto end = std::ranges::upper_bound(ranges, added.end, {}, &Range::begin);
+void join(Stretches& ranges, Stretch added) {
+  const auto first = std::ranges::lower_bound(ranges, added.begin, {}, &Stretch::end);
+  const auto end = std::ranges::upper_bound(ranges, added.end, {}, &Stretch::begin);
   if (first != end) added = {std::min(added.begin, first->begin), std::max(added.end, std::prev(end)->end)};
   ranges.insert(ranges.erase(first, end), added);
 }
@@ -29,7 +29,7 @@ class Occupancy {
  public:
   explicit Occupancy(size_t steps) : leaves_(std::bit_ceil(steps)), throughout_(2 * leaves_), within_(2 * leaves_) {}
 
-  void take(const Block& block, const Range& range) {
+  void take(const Block& block, const Stretch& range) {
     for_each_span(block, [&](size_t span, bool is_inside) {
       join(within_[span], range);
       if (is_inside) join(throughout_[span], range);
@@ -37,13 +37,13 @@ class Occupancy {
   }
 
   /// What is taken at any step of the life of `block`, by its start.
-  std::vector<Range> taken_during(const Block& block) const {
-    std::vector<Range> taken;
+  std::vector<Stretch> taken_during(const Block& block) const {
+    std::vector<Stretch> taken;
     for_each_span(block, [&](size_t span, bool is_inside) {
-      const Ranges& ranges = (is_inside ? within_ : throughout_)[span];
+      const Stretches& ranges = (is_inside ? within_ : throughout_)[span];
       taken.insert(taken.end(), ranges.begin(), ranges.end());
     });
-    std::ranges::sort(taken, {}, &Range::begin);
+    std::ranges::sort(taken, {}, &Stretch::begin);
     return taken;
   }
 
@@ -64,8 +64,8 @@ class Occupancy {
 
   size_t leaves_;
   /// For each span: what blocks take that it is a largest span of, and what any block takes of it or a part of it.
-  std::vector<Ranges> throughout_;
-  std::vector<Ranges> within_;
+  std::vector<Stretches> throughout_;
+  std::vector<Stretches> within_;
 };
 
 /// Places the blocks in `order`, each at the lowest offset that is free for its whole life. With a `ceiling`, a
@@ -75,12 +75,12 @@ Arena place(const std::vector<Block>& blocks, const std::vector<size_t>& order, 
   Occupancy occupancy(steps);
   for (const size_t index : order) {
     const Block& block = blocks[index];
-    const std::vector<Range> taken = occupancy.taken_during(block);
+    const std::vector<Stretch> taken = occupancy.taken_during(block);
     size_t offset = 0;
-    for (const Range& range : taken) {
+    for (const Stretch& range : taken) {
       if (range.begin < offset + block.bytes) offset = std::max(offset, range.end);
     }
-    const auto is_below_top = [&](const Range& range) { return range.end + block.bytes <= ceiling; };
+    const auto is_below_top = [&](const Stretch& range) { return range.end + block.bytes <= ceiling; };
     if (offset > 0 && std::ranges::all_of(taken, is_below_top)) offset = ceiling - block.bytes;
 
     occupancy.take(block, {offset, offset + block.bytes});
