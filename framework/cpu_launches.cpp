@@ -12,6 +12,8 @@ constexpr double kLaunchCycles = 8e3;
 constexpr double kCallCycles = 300;
 /// The rate at which a core gets what is not in its own caches, where it also has work to do.
 constexpr double kFarBytesPerCycle = 16;
+/// The same for weights, which the loops prefetch.
+constexpr double kWeightBytesPerCycle = 32;
 constexpr double kUsablePartOfCache = 0.6;
 
 constexpr size_t kMostStepsInBands = 48;
@@ -83,8 +85,8 @@ class Planner {
 
   double step_cycles(size_t index, int64_t cores) const {
     const double share = 1 / static_cast<double>(cores);
-    return flow_.step(index).kernel.cycles * share +
-           (weight_bytes_[index] * share + far_part(other_bytes_[index] * share)) / kFarBytesPerCycle;
+    return flow_.step(index).kernel.cycles * share + weight_bytes_[index] * share / kWeightBytesPerCycle +
+           far_part(other_bytes_[index] * share) / kFarBytesPerCycle;
   }
 
   /// Adds an offer for each run of steps before `end` that `bands` bands can go through, judged by one in the middle.
@@ -120,7 +122,8 @@ class Planner {
         input_bytes += static_cast<double>(elements.size() * size_of(flow_.storage(id).data_type));
       const double weight_reads = weights + largest_step > cache_bytes_ ? repeats : 1;
       offers.push_back({best_[index].cycles + launch_cycles(cores_) + repeats * cycles +
-                            (far_part(repeats * input_bytes) + weight_reads * weights) / kFarBytesPerCycle,
+                            far_part(repeats * input_bytes) / kFarBytesPerCycle +
+                            weight_reads * weights / kWeightBytesPerCycle,
                         {.first = index, .end = end, .groups = cores_},
                         bands});
     }

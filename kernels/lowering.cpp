@@ -7,6 +7,7 @@
 #include "kernels/generators.h"
 #include "kernels/patches/generator.h"
 #include "kernels/window.h"
+#include "kernels/window_words.h"
 #include "utils/data_type.h"
 #include "utils/fail.h"
 #include "utils/weights.h"
@@ -25,6 +26,7 @@ bool fits_half(const Tensor& weights) {
 /// Depthwise weights [outputs, window..., 1] as [taps, outputs], with the outputs side by side. A pool has none.
 ir::Access window_weights(Lowering& lowering, const Job& job) {
   if (job.anchor().is<ir::Pool>()) return {};
+  if (stacks_lines(lowering.target(), job)) return stacked_weights(lowering, job);
   const TensorType& type = job.operand_type(1);
   ir::Access weights = job.operand(1);
   weights.view = weights.view.reshaped({type.shape[0], type.size() / type.shape[0]}).value().transposed({1, 0});

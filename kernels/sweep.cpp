@@ -146,13 +146,17 @@ Kernel generate_resample(KernelBuilder builder, const Job& job) {
   const int64_t channels = picture.shape[3];
   const int64_t taps = job.operand_type(1).shape[1] * job.operand_type(3).shape[1];
   const int64_t line = job.anchor().type.shape[2];
-  const int64_t strip = builder.target().is_cpu() ? ceil_div(line, ceil_div(line, 64)) : 1;
   const int width = width_along(builder.target(), channels);
   const int64_t vectors = builder.target().is_cpu() ? ceil_div(channels, width) : 1;
-  const Sweep sweep{job.result_type().size() / channels / line * ceil_div(line, strip), vectors > 1 ? width : channels,
-                    width,
-                    static_cast<double>(strip * vectors) * (static_cast<double>(4 + 3 * taps) + vector_operations(job)),
-                    rows_of(job, line * channels, reach_of_resampling(job))};
+  // An enlarged line takes each column several times. Its blend lies on the stack.
+  const bool blends_ahead =
+      builder.target().is_cpu() && taps > 1 && line > picture.shape[2] && picture.shape[2] * vectors <= 2048;
+  const int64_t strip = blends_ahead ? line : builder.target().is_cpu() ? even_part(line, 64) : 1;
+  Rows rows = rows_of(job, line * channels, reach_of_resampling(job));
+  rows.overreach_bytes = width * static_cast<int64_t>(size_of(picture.data_type));
+  const Sweep sweep{
+      job.result_type().size() / channels / line * ceil_div(line, strip), vectors > 1 ? width : channels, width,
+      static_cast<double>(strip * vectors) * (static_cast<double>(4 + 3 * taps) + vector_operations(job)), rows};
 
   const auto add_table = [&](const std::string& axis, const std::string& name, size_t operand, int64_t input_size) {
     const Shape& shape = job.operand_type(operand).shape;
@@ -165,7 +169,8 @@ Kernel generate_resample(KernelBuilder builder, const Job& job) {
   };
   add_table("Y", "row", 1, picture.shape[1]);
   add_table("X", "column", 3, picture.shape[2]);
-  builder.define({{"STRIP", strip}, {"VECTORS", vectors}, {"LANES", width}});
+  builder.define({{"STRIP", strip}, {"VECTORS", vectors}, {"LANES", width}, {"BLENDS_AHEAD", blends_ahead}});
+  builder.define("TAP_UNROLL", taps <= 16 && builder.target().is_cpu() ? "UNROLL" : "");
   builder.define("Weight", vector_name(picture.data_type));
   builder.define("Sum", vector_name(picture.data_type, sweep.width));
   const Coordinates at{{"pixel", picture.size() / channels}, {"channel", channels}};

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "kernels/generators.h"
+#include "kernels/window_words.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {
@@ -119,6 +120,8 @@ void add_window_loop(KernelBuilder& builder, const Job& job, std::string_view ce
     builder.add_function("Sum", "read_weights", tap, "(Sum)(0)");
     builder.define("ACCUMULATE(sum, cell, weight)",
                    builder.library().arithmetic(is_max ? "op_maximum" : "op_add", type, strips.width) + "(sum, cell)");
+  } else if (stacks_lines(builder.target(), job)) {
+    define_stacks(builder, job, weights);
   } else {
     add_product(builder, job, weights, tap, strips.width);
   }
@@ -127,6 +130,7 @@ void add_window_loop(KernelBuilder& builder, const Job& job, std::string_view ce
                        fmt::format("{} - {}", cell, literal(pool != nullptr ? 0 : padding_of(job), type)));
   add_epilogue(builder, job, channels, strips.width);
   builder.include("window.cl");
+  if (stacks_lines(builder.target(), job)) builder.include("window_words.cl");
 }
 
 Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& weights) {

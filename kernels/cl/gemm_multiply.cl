@@ -25,15 +25,23 @@ INLINE Share share_of(Operands o, Index batch, Index word, Index depth, Index co
   return share;
 }
 
+// Adds `depth` words from `first_word` on. It is a macro because a function takes `lhs` in one address space only.
+#define MULTIPLY_ROWS(lhs, pitch, first_word, depth, ahead)                                                         \
+  DEPTH_UNROLL for (Index word = 0; word < (depth); ++word) {                                                       \
+    UNROLL for (int line = 0; line < PREFETCH_LINES; ++line) PREFETCH(ahead.start + word * ahead.step + 64 * line); \
+    Sum rhs[VECTORS];                                                                                               \
+    UNROLL for (int j = 0; j < VECTORS; ++j) rhs[j] =                                                               \
+        read_panel(o, batch, (first_word) + word, column, j IMAGE_ARGUMENT);                                        \
+    UNROLL for (int i = 0; i < TILE_M; ++i) multiply_row(tile, i, (lhs)[i * (Index)(pitch) + word], rhs);           \
+  }
+
+INLINE Sum read_panel(Operands o, Index batch, Index word, Index column, int j IMAGE_PARAMETER) {
+  // To go on down the first panel gives the same address, without a division for each vector.
+  if (PANEL_WORDS > 0) return read_rhs(o, batch, DIV(column, TILE_N) * PANEL_WORDS + word, j * WIDTH);
+  return read_rhs(o, batch, word, column + j * WIDTH);
+}
+
 INLINE void multiply_tile(Operands o, Tile* tile, LHS_SPACE const Word* lhs, Index batch, Index first_word, Index depth,
                           Index column, Share ahead IMAGE_PARAMETER) {
-  // To go on down the first panel is the same address, without a division for each vector.
-  if (PANEL_WORDS > 0) first_word += DIV(column, TILE_N) * PANEL_WORDS;
-  if (PANEL_WORDS > 0) column = 0;
-  DEPTH_UNROLL for (Index word = 0; word < depth; ++word) {
-    UNROLL for (int line = 0; line < PREFETCH_LINES; ++line) PREFETCH(ahead.start + word * ahead.step + 64 * line);
-    Sum rhs[VECTORS];
-    UNROLL for (int j = 0; j < VECTORS; ++j) rhs[j] = read_rhs(o, batch, first_word + word, column + j * WIDTH);
-    UNROLL for (int i = 0; i < TILE_M; ++i) multiply_row(tile, i, lhs[i * (Index)ROW_PITCH + word], rhs);
-  }
+  MULTIPLY_ROWS(lhs, ROW_PITCH, first_word, depth, ahead)
 }

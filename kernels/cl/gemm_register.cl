@@ -15,6 +15,8 @@
 // BAND_BLOCK_M, BAND_BLOCK_N   the same for bands, whose blocks need not be many; they are no smaller
 // STAGES_LHS        whether a tile's rows are first copied side by side, as words; else the left operand is a matrix
 //                   of floats that lhs_address(o, batch, m, k) finds
+// READS_WINDOWS_IN_PLACE   whether only the tiles at the picture's edge are staged: runs of a few floats copy slowly
+// ROW_SUM_FACTOR    if not 0, it takes the place of RHS_ZERO, negated, and each row is summed only once
 // FINISH_UNROLL     for the rows of a tile, where FINISH_ROWS does not take them all at once
 // STRETCH           pieces that always lie in one run, and so share its address and its tests
 
@@ -36,18 +38,48 @@ INLINE void stage_row(Operands o, LhsRow row, Index first_piece, bool inside, Wo
   }
 }
 
+/// A window past the end of its line is not inside, so if a tile's last one is, they are all neighbours.
+INLINE bool are_all_inside(LhsRow first) {
+  return is_inside(first) && is_inside(moved_along(first, TILE_M - 1));
+}
+
 INLINE void stage_rows(Operands o, Index batch, Index m, Index first_piece, Word* staged) {
-  // A window past the end of its line is not inside, so if the last one is, they are all neighbours.
   const LhsRow first = lhs_row(batch, m);
-  if (is_inside(first) && is_inside(moved_along(first, TILE_M - 1))) {
+  if (!READS_WINDOWS_IN_PLACE && are_all_inside(first)) {
     STAGE_ROW_UNROLL for (int i = 0; i < TILE_M; ++i)
         stage_row(o, moved_along(first, i), first_piece, true, staged + i * ROW_PITCH);
-  } else {
-    STAGE_ROW_UNROLL for (int i = 0; i < TILE_M; ++i)
-        stage_row(o, lhs_row(batch, m + i), first_piece, false, staged + i * ROW_PITCH);
+    return;
+  }
+  STAGE_ROW_UNROLL for (int i = 0; i < TILE_M; ++i) {
+    const LhsRow row = lhs_row(batch, m + i);
+    if (READS_WINDOWS_IN_PLACE && is_inside(row)) {
+      stage_row(o, row, first_piece, true, staged + i * ROW_PITCH);
+    } else {
+      stage_row(o, row, first_piece, false, staged + i * ROW_PITCH);
+    }
   }
 }
 #endif
+
+#if READS_WINDOWS_IN_PLACE
+INLINE void multiply_windows(Operands o, Tile* tile, LhsRow first, Index batch, Index column, Share ahead) {
+  NO_UNROLL for (Index run = 0; run < RUNS; ++run) {
+    MULTIPLY_ROWS(LHS + piece_offset(first, run, 0), STRIDE_X * CHANNELS, run * RUN_LENGTH, RUN_LENGTH, ahead)
+  }
+}
+#endif
+
+/// What the right zero point adds to each sum of a row (see gemm_tile.cl), for all of the row's tiles to start from.
+INLINE void find_row_terms(LHS_SPACE const Word* lhs, Index depth, Sum terms[TILE_M]) {
+  UNROLL for (int i = 0; i < TILE_M; ++i) terms[i] = (Sum)(0);
+#if ROW_SUM_FACTOR != 0
+  NO_UNROLL for (Index word = 0; word < depth; ++word) {
+    UNROLL for (int i = 0; i < TILE_M; ++i) terms[i] =
+        MULTIPLY_ADD(terms[i], lhs[i * (Index)ROW_PITCH + word], (Sum)(0x01010101));
+  }
+  UNROLL for (int i = 0; i < TILE_M; ++i) terms[i] *= ROW_SUM_FACTOR;
+#endif
+}
 
 /// The epilogue of a tile whose rows start at `m`, of which those before `valid_m` are dropped.
 INLINE void finish_tile(Operands o, const Tile* tile, Index batch, Index m, Index valid_m, Index column) {
@@ -87,10 +119,13 @@ BODY void run_block(Operands o, Index batch, Index block_m, int downs, Index end
       const Index m = ROWS_OVERLAP && valid_m > end_m - TILE_M ? end_m - TILE_M : valid_m;
 #if STAGES_LHS
       Word lhs[TILE_M * ROW_PITCH] __attribute__((aligned(64)));
-      stage_rows(o, batch, m, first_piece, lhs);
+      const bool is_in_place = READS_WINDOWS_IN_PLACE && are_all_inside(lhs_row(batch, m));
+      if (!is_in_place) stage_rows(o, batch, m, first_piece, lhs);
 #else
       __global const Word* lhs = lhs_address(o, batch, m, first_word);
 #endif
+      Sum row_terms[TILE_M];
+      find_row_terms(lhs, depth, row_terms);
       NO_UNROLL for (int across = 0; across < acrosses && block_n + across * TILE_N < N; ++across) {
         // The bound changes nothing, but shows the compiler which vectors are always whole.
         const Index column = min(block_n + across * TILE_N, (Index)((N - 1) / TILE_N * TILE_N));
@@ -102,8 +137,12 @@ BODY void run_block(Operands o, Index batch, Index block_m, int downs, Index end
         const Share ahead = chunk < CHUNKS - 1 ? share_of(o, batch, first_word + depth, depth, column, down, downs)
                                                : share_of(o, batch, 0, depth, next_block, down, downs);
         Tile tile;
-        clear_tile(&tile);
-        multiply_tile(o, &tile, lhs, batch, first_word, depth, column, ahead IMAGE_ARGUMENT);
+        FOR_EACH_SUM(i, j) tile.sums[i][j] = row_terms[i];
+#if READS_WINDOWS_IN_PLACE
+        if (is_in_place) multiply_windows(o, &tile, lhs_row(batch, m), batch, column, ahead);
+        if (!is_in_place)
+#endif
+          multiply_tile(o, &tile, lhs, batch, first_word, depth, column, ahead IMAGE_ARGUMENT);
         // Adding up chunk by chunk also keeps the rounding error of a long sum small.
         if (chunk > 0) FOR_EACH_SUM(i, j) tile.sums[i][j] += unfinished[down][across].sums[i][j];
         if (chunk < CHUNKS - 1) {

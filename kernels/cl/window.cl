@@ -10,6 +10,7 @@
 // read_picture(o, pixel, channel)                    a vector of the input
 // read_weights(o, tap, channel)                      a vector of weights
 // ACCUMULATE(sum, cell, weight)
+// STACKS_LINES                                       defined if window_words.cl follows, to compute the sums instead
 // PIXEL(o, plane, y, x), IS_WANTED(o, y, x)          an output's row of the result, and whether it has one
 
 #ifndef PIXEL
@@ -28,6 +29,9 @@
    (LAST_START(AXIS) + (place) >= IN_##AXIS && (start) + (place) >= IN_##AXIS))
 #define IS_OUTPUT(AXIS, first, i) ((i) <= (OUT_##AXIS - 1) % STEP_##AXIS || (first) + (i) < OUT_##AXIS)
 
+#ifdef STACKS_LINES
+INLINE void sum_windows(Operands o, Index plane, Index y, Index x, Index channel, Sum sums[LINES][STRIP]);
+#else
 /// The cell `place` cells into the strip's part of a line.
 INLINE Sum read_cell(Operands o, Index line, bool is_line, Index start, int place, Index channel) {
   const bool is_padding = IS_PADDING(X, start, place);
@@ -39,19 +43,14 @@ INLINE Sum read_cell(Operands o, Index line, bool is_line, Index start, int plac
 #endif
 }
 
-INLINE void visit(Operands o, Index strip, Index channel) {
-  const Index x = MOD(strip, VISITS(X)) * STRIP;
-  const Index y = MOD(DIV(strip, VISITS(X)), VISITS(Y)) * LINES;
-  const Index plane = DIV(strip, VISITS(X) * VISITS(Y));
+INLINE void sum_windows(Operands o, Index plane, Index y, Index x, Index channel, Sum sums[LINES][STRIP]) {
   const Index z = MOD(plane, OUT_Z);
-
-  Sum sums[LINES][STRIP];
   FOR_EACH_PAIR(j, LINES, i, STRIP) sums[j][i] = (Sum)(IDENTITY);
   LINE_UNROLL for (int window_line = 0; window_line < SIZE_Z * SIZE_Y; ++window_line) {
-    const Index input_z = z * STRIDE_Z - PAD_Z + DIV(window_line, SIZE_Y) * DILATION_Z;
+    const Index input_z = z * STRIDE_Z - PAD_Z + (SIZE_Z == 1 ? 0 : DIV(window_line, SIZE_Y) * DILATION_Z);
     UNROLL for (int j = 0; j < LINES; ++j) {
       const Index start_y = y * STRIDE_Y - PAD_Y;
-      const Index place_y = j * STRIDE_Y + MOD(window_line, SIZE_Y) * DILATION_Y;
+      const Index place_y = j * STRIDE_Y + (SIZE_Z == 1 ? window_line : MOD(window_line, SIZE_Y)) * DILATION_Y;
       const bool is_line = (uint)input_z < IN_Z && !IS_PADDING(Y, start_y, place_y);
       if (SKIPS_PADDING && !is_line) continue;
       const Index line = is_line ? ((DIV(plane, OUT_Z) * IN_Z + input_z) * IN_Y + start_y + place_y) * IN_X : 0;
@@ -64,6 +63,15 @@ INLINE void visit(Operands o, Index strip, Index channel) {
       }
     }
   }
+}
+#endif
+
+INLINE void visit(Operands o, Index strip, Index channel) {
+  const Index x = MOD(strip, VISITS(X)) * STRIP;
+  const Index y = MOD(DIV(strip, VISITS(X)), VISITS(Y)) * LINES;
+  const Index plane = DIV(strip, VISITS(X) * VISITS(Y));
+  Sum sums[LINES][STRIP];
+  sum_windows(o, plane, y, x, channel, sums);
 
 #define FOR_EACH_OUTPUT(j, i) \
   FOR_EACH_PAIR(j, LINES, i, STRIP) if (IS_OUTPUT(Y, y, j) && IS_OUTPUT(X, x, i) && IS_WANTED(o, y + j, x + i))

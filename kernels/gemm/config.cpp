@@ -22,6 +22,10 @@ int narrowest_width(int64_t count, int widest) {
   return static_cast<int>(std::clamp<uint64_t>(std::bit_ceil(static_cast<uint64_t>(count)), 4, widest));
 }
 
+int sums_in_row_of(const GemmProblem& problem, const GemmConfig& config) {
+  return config.vectors + static_cast<int>(problem.needs_row_sums && !sums_rows_apart(problem, config));
+}
+
 /// `config` with blocks that suit its tile.
 GemmConfig with_cpu_blocks(const Target& target, const GemmProblem& problem, GemmConfig config) {
   constexpr int64_t kChunkWords = 512;  // A tile's rows fill about half of a first-level cache.
@@ -62,7 +66,7 @@ void offer_cpu_configs(const Target& target, const GemmProblem& problem, Offers&
   // Without a dot-product instruction, both sides are held as two halves.
   const int copies = problem.is_integer && target.device.integer_dot != IntegerDot::x86_vnni ? 2 : 1;
   for (config.vectors = 1; config.vectors <= 8; ++config.vectors) {
-    const int sums_in_row = config.vectors + static_cast<int>(problem.needs_row_sums);
+    const int sums_in_row = sums_in_row_of(problem, config);
     // With no register to spare, the compiler spills a sum of integers in each round.
     const int free_registers =
         target.device.vector_registers - copies * (config.vectors + 1) - (problem.is_integer ? 3 - copies : 0);
@@ -207,10 +211,14 @@ GemmConfig with_largest_blocks(const GemmProblem& problem, GemmConfig config) {
   return config;
 }
 
+bool sums_rows_apart(const GemmProblem& problem, const GemmConfig& config) {
+  return problem.needs_row_sums && config.group_size == 1 && problem.n >= 2 * config.tile_n();
+}
+
 // The core starts two multiply-adds and two loads in each cycle, and needs four before it can add to the same sum
 // again.
 double cpu_cycles(const GemmProblem& problem, const GemmConfig& config) {
-  const double sums = config.tile_m * (config.vectors + static_cast<int>(problem.needs_row_sums));
+  const double sums = config.tile_m * sums_in_row_of(problem, config);
   // The right operand streams from the second-level cache, at about a vector for every two cycles.
   const double step = std::max({sums / 2, (config.tile_m + config.vectors) / 2.0, 2.0 * config.vectors, 4.0}) +
                       0.1 * (config.tile_m + 2 * config.vectors);

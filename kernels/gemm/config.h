@@ -81,6 +81,9 @@ int64_t even_part(int64_t total, int64_t limit, int64_t unit = 1);
 /// `config` with blocks that are no smaller, and as large as a CPU's caches allow.
 GemmConfig with_largest_blocks(const GemmProblem& problem, GemmConfig config);
 
+/// Whether the register loop sums each row once for all its tiles, where the problem needs such sums.
+bool sums_rows_apart(const GemmProblem& problem, const GemmConfig& config);
+
 /// What one core of a CPU takes for the register loop, without its epilogue.
 double cpu_cycles(const GemmProblem& problem, const GemmConfig& config);
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "kernels/addressing.h"
+#include "kernels/gemm/narrow.h"
 #include "kernels/gemm/parts.h"
 #include "kernels/gemm/rhs.h"
 #include "kernels/gemm/winograd.h"
@@ -20,6 +21,7 @@ namespace fusecl::kernels {
 namespace {
 
 std::string kind_of(const Product& product, const GemmConfig& config) {
+  if (product.is_narrow) return "gemm_narrow";
   return product.is_winograd ? "gemm_winograd" : std::string(to_string(config.loop));
 }
 
@@ -46,10 +48,12 @@ class GemmGenerator {
     define_sizes();
     add_lhs_loader();
     add_zero_points();
-    if (config_.loop != GemmLoop::matrix) add_rhs_loader(lowering_, builder_, product_, config_);
+    if (config_.loop != GemmLoop::matrix && !product_.is_narrow) add_rhs_loader(lowering_, builder_, product_, config_);
     builder_.include("gemm_tile.cl");
     if (config_.loop == GemmLoop::matrix) return nvidia::add_matrix_loop(lowering_, builder_, product_, config_);
-    if (config_.loop == GemmLoop::registers) {
+    if (product_.is_narrow) {
+      describe_work(define_narrow_loop(lowering_, builder_, product_, config_));
+    } else if (config_.loop == GemmLoop::registers) {
       product_.is_winograd ? define_winograd_loop(builder_, job_, problem_, config_) : define_register_loop();
       builder_.define("DEPTH_UNROLL", target_.is_cpu() ? "_Pragma(\"unroll 2\")" : "UNROLL");
       builder_.include("gemm_multiply.cl");
@@ -82,7 +86,7 @@ class GemmGenerator {
     return target_.is_cpu() && (problem_.batches == 1 || job_.anchor().is<ir::Conv>()) && problem_.m > config_.tile_m;
   }
 
-  void describe_work() {
+  void describe_work(double loop_cycles) {
     Rows rows;
     if (has_bands()) {
       const ir::Window* window = product_.window;
@@ -95,7 +99,7 @@ class GemmGenerator {
       rows.overreach_bytes = (cells * job_.operand_type(0).shape.back() + piece_) * static_cast<int64_t>(sizeof(float));
     }
     const auto vectors = static_cast<double>(problem_.batches * problem_.m * ceil_div(problem_.n, config_.width));
-    builder_.describe_work(cpu_cycles(problem_, config_) + vectors * vector_operations(job_) / 2, std::move(rows));
+    builder_.describe_work(loop_cycles + vectors * vector_operations(job_) / 2, std::move(rows));
   }
 
   void define_sizes() {
@@ -108,7 +112,8 @@ class GemmGenerator {
                      {"BATCH_IS_GROUP", job_.anchor().is<ir::Conv>() && problem_.batches > 1},
                      {"RUNS", problem_.runs},
                      {"RUN_LENGTH", problem_.run_length},
-                     {"RUN_PITCH", run_pitch(target_, problem_, config_)},
+                     {"RUN_PITCH", product_.is_narrow ? round_up(problem_.run_length, piece_)
+                                                      : run_pitch(target_, problem_, config_)},
                      {"PACK", problem_.elements_in_word()},
                      {"PIECE", piece_},
                      {"PIECE_WORDS", config_.piece_words},
@@ -184,7 +189,9 @@ class GemmGenerator {
     const int lhs_zero = product_.zero_points.lhs + product_.lhs_shift;
     builder_.define("LHS_SIGN_BITS", product_.lhs_shift != 0 ? "0x80808080" : "0");
     builder_.define("LHS_ZERO", lhs_zero);
-    builder_.define("RHS_ZERO", problem_.is_integer ? product_.zero_points.rhs + product_.rhs_shift : 0);
+    const int rhs_zero = problem_.is_integer ? product_.zero_points.rhs + product_.rhs_shift : 0;
+    const bool has_row_terms = config_.loop == GemmLoop::registers && sums_rows_apart(problem_, config_);
+    builder_.define({{"RHS_ZERO", has_row_terms ? 0 : rhs_zero}, {"ROW_SUM_FACTOR", has_row_terms ? -rhs_zero : 0}});
     if (lhs_zero == 0 || words_in_place(lowering_, product_, config_) || packs_words(lowering_, product_)) return;
 
     // [own batch..., n, runs, run_length]: weights usually have their depth side by side.
@@ -202,7 +209,7 @@ class GemmGenerator {
   void define_register_loop() {
     const bool on_cpu = target_.is_cpu();
     add_epilogue_prefetch(builder_, job_, problem_.n);
-    if (on_cpu) describe_work();
+    if (on_cpu) describe_work(cpu_cycles(problem_, config_));
     builder_.define_unroll("FINISH_UNROLL", vector_operations(job_) * config_.tile_m <= 400);
     const GemmConfig in_bands = has_bands() ? with_largest_blocks(problem_, config_) : config_;
     builder_.define({{"BAND_BLOCK_M", in_bands.block_m}, {"BAND_BLOCK_N", in_bands.block_n}});
@@ -216,6 +223,9 @@ class GemmGenerator {
         lhs_row_stride_ &&
         (problem_.is_integer ? product_.lhs_shift == 0 : builder_.stored_type(product_.lhs) == DataType::f32);
     builder_.define("STAGES_LHS", static_cast<int>(!is_direct));
+    builder_.define("READS_WINDOWS_IN_PLACE",
+                    static_cast<int>(on_cpu && product_.run_is_line && pieces == config_.chunk_pieces &&
+                                     builder_.stored_type(product_.lhs) == DataType::f32));
     builder_.define("LHS_SPACE", is_direct ? "__global" : "__private");
     builder_.define("ROW_PITCH", is_direct ? *lhs_row_stride_ : config_.chunk_pieces * config_.piece_words);
     if (!is_direct) return;

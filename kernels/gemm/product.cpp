@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/gemm/narrow.h"
 #include "kernels/gemm/winograd.h"
 #include "kernels/nvidia/matrix_loop.h"
 #include "utils/shape.h"
@@ -86,7 +87,8 @@ Product describe_product(const Job& job, const Lowering& lowering) {
     product.rhs_shift = job.operand_type(1).data_type == DataType::u8 ? -128 : 0;
     product.problem.needs_row_sums = product.zero_points.rhs + product.rhs_shift != 0;
   }
-  use_winograd_if_quicker(job, lowering, product);
+  product.is_narrow = suits_narrow_loop(lowering, product);
+  if (!product.is_narrow) use_winograd_if_quicker(job, lowering, product);
   if (target.kernel_class == KernelClass::matrix) nvidia::describe_for_matrix_units(lowering, product);
   return product;
 }

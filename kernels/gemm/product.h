@@ -13,8 +13,10 @@ struct Product {
   /// [batch..., m..., depth], or the picture if `window` is set.
   ir::Access lhs;
   const ir::Window* window = nullptr;
-  /// If so the rows are the patches of gemm_winograd.cl, and `rhs` still has the convolution's 9 runs.
+  /// A CPU's two alternatives to gemm_register.cl. With the first, the rows are the patches of gemm_winograd.cl, and
+  /// `rhs` still has the convolution's 9 runs.
   bool is_winograd = false;
+  bool is_narrow = false;
   bool run_is_line = false;
   /// [own batch..., runs, run_length, n], where the own batch axes broadcast to `batch_shape`.
   ir::Access rhs;

@@ -1,9 +1,10 @@
 """Whole models on the CPU, beside LiteRT's XNNPACK (.tflite) or ONNX Runtime (.onnx). Prints Markdown.
 
-    models_benchmark.py [--batch N] MODEL...
+    models_benchmark.py [--batch N]... MODEL...
 
 Both sides use every core that the process may, and are timed from host input to host output. They take turns for
 several rounds, and each figure is the lowest of the rounds' medians, so that neither pays for a noisy moment.
+There is a table for the TFLite models on which the peer takes 1 ms or more, one for the others, and one for ONNX.
 """
 
 import argparse
@@ -12,7 +13,9 @@ import multiprocessing
 import os
 import statistics
 import subprocess
+import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -67,8 +70,6 @@ def time_peer(model, batch):
 
 
 def shape_flags(model, batch):
-    if model.suffix == ".tflite":
-        return []
     import onnxruntime
 
     ports = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]).get_inputs()
@@ -86,31 +87,71 @@ def fusecl(command, model, flags):
     return json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
 
 
+@dataclass
+class Row:
+    name: str
+    ours: float
+    peer: float
+    plan: dict
+    start: float
+
+
+def measure(model, batch):
+    flags = in_own_process(shape_flags, model, batch) if model.suffix == ".onnx" else []
+    rounds = [(in_own_process(time_peer, model, batch), fusecl("bench", model, flags)) for _ in range(ROUNDS)]
+    return Row(
+        f"{model.stem}, batch {batch}" if model.suffix == ".onnx" else model.stem,
+        min(bench["median_ms"] for _, bench in rounds),
+        min(milliseconds for milliseconds, _ in rounds),
+        fusecl("inspect", model, flags),
+        min(bench["load_ms"] for _, bench in rounds),
+    )
+
+
+def print_table(peer, rows, is_small=False):
+    """A small model's time is mostly the cost of a run, so it is compared by difference."""
+    if not rows:
+        return
+    comparison = "behind, µs" if is_small else "speed-up"
+    print(
+        f"| model | fusecl, ms | {peer}, ms | {comparison} | kernels | launches | arena over its lower bound "
+        "| warm start, ms |\n|---|---|---|---|---|---|---|---|"
+    )
+    for row in rows:
+        figure = f"{(row.ours - row.peer) * 1e3:.0f}" if is_small else f"{row.peer / row.ours:.2f}"
+        excess = row.plan["arena_bytes"] / max(row.plan["arena_lower_bound_bytes"], 1) - 1
+        print(
+            f"| {row.name} | {row.ours:.3f} | {row.peer:.3f} | {figure} | {row.plan['kernels']} "
+            f"| {row.plan['launches']} | {max(excess, 0):.1%} | {row.start:.0f} |"
+        )
+    if not is_small:
+        mean = statistics.geometric_mean(row.peer / row.ours for row in rows)
+        print(f"\nThe geometric mean of the speed-ups is {mean:.2f}.")
+    print()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="+", type=Path)
-    parser.add_argument("--batch", type=int, default=1, help="for ONNX models")
+    parser.add_argument("--batch", type=int, action="append", help="for ONNX models; may be repeated (default: 1)")
     arguments = parser.parse_args()
 
-    print("| model | fusecl, ms | peer, ms | speed-up | kernels | arena over its lower bound | warm start, ms |")
-    print("|---|---|---|---|---|---|---|")
-    speed_ups = []
+    tflite, onnx, left_out = [], [], []
     for model in arguments.models:
-        flags = in_own_process(shape_flags, model, arguments.batch)
-        rounds = [
-            (fusecl("bench", model, flags), in_own_process(time_peer, model, arguments.batch)) for _ in range(ROUNDS)
-        ]
-        ours = min(bench["median_ms"] for bench, _ in rounds)
-        peer = min(milliseconds for _, milliseconds in rounds)
-        plan = fusecl("inspect", model, flags)
-        excess = plan["arena_bytes"] / max(plan["arena_lower_bound_bytes"], 1) - 1
-        speed_ups.append(peer / ours)
-        print(
-            f"| {model.stem} | {ours:.3f} | {peer:.3f} | {peer / ours:.2f} | {plan['kernels']} | {excess:.1%} "
-            f"| {rounds[-1][0]['load_ms']:.0f} |",
-            flush=True,
-        )
-    print(f"\nThe geometric mean of the speed-ups is {statistics.geometric_mean(speed_ups):.2f}.")
+        is_onnx = model.suffix == ".onnx"
+        for batch in (arguments.batch or [1]) if is_onnx else [1]:
+            print(f"timing {model.name} at batch {batch}", file=sys.stderr, flush=True)
+            try:
+                (onnx if is_onnx else tflite).append(measure(model, batch))
+            except (RuntimeError, ValueError):
+                left_out.append(f"{model.stem} (the peer refuses it)")
+            except subprocess.CalledProcessError:
+                left_out.append(f"{model.stem} (fusecl refuses it)")
+    print_table("XNNPACK", [row for row in tflite if row.peer >= 1])
+    print_table("XNNPACK", [row for row in tflite if row.peer < 1], is_small=True)
+    print_table("ONNX Runtime", onnx)
+    if left_out:
+        print(f"Left out: {', '.join(left_out)}.")
 
 
 if __name__ == "__main__":
