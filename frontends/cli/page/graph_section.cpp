@@ -12,7 +12,7 @@ namespace {
 /// In pixels, as in page.css.
 constexpr double kRowHeight = 52;
 constexpr double kLaneWidth = 20;
-constexpr double kWidestDrawing = 240;
+constexpr double kWidestDrawing = 180;
 constexpr size_t kOperatorsShown = 7;
 
 /// A kernel or a port.
