@@ -107,7 +107,10 @@ Kernel Lowering::generate(const Job& job) {
 std::vector<Step> Lowering::run(const ir::Graph& graph, bool fusion) && {
   const auto patched = fusion ? choose_patches(graph, layout_, *this) : std::map<size_t, Patches>{};
   std::vector<bool> is_inner(layout_.tasks.size());
-  for (const auto& [task, patches] : patched) is_inner[patches.product_task] = true;
+  for (const auto& [task, patches] : patched) {
+    is_inner[patches.product_task] = true;
+    layout_.tasks[task].keeps_f32 |= layout_.tasks[patches.product_task].keeps_f32;  // It packs the product's weights.
+  }
 
   for (current_task_ = 0; current_task_ < layout_.tasks.size(); ++current_task_) {
     const Job job{graph, layout_.tasks[current_task_]};

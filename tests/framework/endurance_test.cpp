@@ -12,7 +12,7 @@ namespace fusecl {
 namespace {
 
 /// A product, a window and a reduction, on `size` x `size` pixels.
-TestGraph network(int64_t size) {
+TestGraph small_cnn(int64_t size) {
   TestGraph graph;
   const Value x = relu(conv2d(graph.in({1, size, size, 8}), graph.weights({8, 3, 3, 8})));
   graph.out(softmax(flatten(average_pool(x, {.window = {2, 2}}))));
@@ -52,7 +52,7 @@ void expect_flat(int rounds, const std::function<void()>& round) {
 }
 
 TEST(Endurance, AHundredThousandRunsLeaveMemoryFlat) {
-  const TestGraph graph = network(5);
+  const TestGraph graph = small_cnn(5);
   const std::vector<Tensor> inputs = graph.draw_inputs();
   Session session = compile(graph, test_device());
   const Tensor first = session.run(inputs)[0];
@@ -60,7 +60,7 @@ TEST(Endurance, AHundredThousandRunsLeaveMemoryFlat) {
 }
 
 TEST(Endurance, AThousandSessionsAndOperatorsLeaveMemoryFlat) {
-  const TestGraph graph = network(5);
+  const TestGraph graph = small_cnn(5);
   const std::vector<Tensor> inputs = graph.draw_inputs();
   expect_flat(1'000, [&] { compile(graph, test_device()).run(inputs); });
   expect_flat(1'000, [&] {
@@ -78,7 +78,7 @@ TEST(Endurance, AGraphEndsAtItsLimitOfNodes) {
 
 TEST(Endurance, EightThreadsCompileAndRunAtOnceAndGetTheSameBits) {
   // Large enough for every core to take a part. Each half of the threads shares a graph, and all share the device.
-  const std::array graphs{network(64), network(65)};
+  const std::array graphs{small_cnn(64), small_cnn(65)};
   std::array<Tensor, 8> results;
   std::latch start(results.size());
   std::vector<std::jthread> threads;
