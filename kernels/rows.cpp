@@ -155,7 +155,7 @@ Kernel generate_rows(KernelBuilder builder, const Job& job) {
   }
   builder.append(fmt::format("INLINE void run_line(Operands o, Line line, __local uint4* scratch) {{\n{}}}\n", body));
 
-  const double steps = static_cast<double>(shape.inner == 1 ? ceil_div(shape.length, width) : shape.length);
+  const auto steps = static_cast<double>(shape.inner == 1 ? ceil_div(shape.length, width) : shape.length);
   builder.describe_work(
       static_cast<double>(config.lines) * (steps * (1 + vector_operations(job) / 2) + 30 * reductions),
       rows_of(job, job.result_type().size() / shape.outer));

@@ -44,6 +44,7 @@ ExitStatus run_program(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace fusecl::cli
 
+// NOLINTNEXTLINE(bugprone-exception-escape): `print` throws only for standard output, and errors go to the other.
 int main(int argc, char** argv) {
   return static_cast<int>(fusecl::cli::run_program({argv + 1, argv + argc}));
 }

@@ -16,7 +16,7 @@ Tensor read_picture(const std::filesystem::path& path) {
 
 Tensor to_picture(const PictureLike& picture) {
   if (std::filesystem::path path; nb::try_cast(picture, path)) return read_picture(path);
-  const Tensor pixels = to_tensor(picture);
+  Tensor pixels = to_tensor(picture);
   if (pixels.type().rank() != 2) return pixels;
   const nb::object grey = to_array(pixels);
   return to_tensor(nb::module_::import_("numpy").attr("dstack")(nb::make_tuple(grey, grey, grey)));

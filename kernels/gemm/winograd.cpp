@@ -70,7 +70,7 @@ GemmConfig with_winograd_blocks(const Target& target, const GemmProblem& problem
 ir::Access add_winograd_weights(Lowering& lowering, const ir::Access& weights, const ir::View& target, int64_t size) {
   const Shape shape = target.shape();
   const Sweep sweep{shape[2], shape[3], 4, 100};
-  const ir::Access packed{lowering.add_storage(DataType::f32, {size}, true).storage, target};
+  ir::Access packed{lowering.add_storage(DataType::f32, {size}, true).storage, target};
   KernelBuilder builder = lowering.builder();
   builder.define("Weights", vector_name(DataType::f32, sweep.width));
   builder.add_reader("read_weights", weights, {{"tap", 9}, {"channel", sweep.rows}, {"output", sweep.columns}},

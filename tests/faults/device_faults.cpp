@@ -37,7 +37,7 @@ class DeviceFaults : public testing::Test {
     use(device);
     shim::called().clear();
     use(Device::best());
-    const std::set<std::string> functions = shim::called();
+    std::set<std::string> functions = shim::called();
     for (const std::string& function : functions) {
       const bool needs_new_device =
           function.find("Context") != std::string::npos || function.find("Program") != std::string::npos;

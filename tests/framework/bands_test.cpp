@@ -9,12 +9,12 @@ namespace {
 
 class BandsTest : public testing::Test {
  protected:
-  Value conv(const Value& x, int64_t outputs, int64_t size, ConvOptions options = {.padding = Padding::same}) {
+  Value conv(const Value& x, int64_t outputs, int64_t size, const ConvOptions& options = {.padding = Padding::same}) {
     const double scale = 2 / std::sqrt(static_cast<double>(size * size * x.dim(3)));
     return conv2d(x, graph_.weights({outputs, size, size, x.dim(3)}, DataType::f32, scale), graph_.weights({outputs}),
                   options);
   }
-  Value depthwise(const Value& x, ConvOptions options = {.padding = Padding::same}) {
+  Value depthwise(const Value& x, const ConvOptions& options = {.padding = Padding::same}) {
     return depthwise_conv2d(x, graph_.weights({1, 3, 3, x.dim(3)}), {}, options);
   }
   Value dense(const Value& x, int64_t outputs) {
@@ -49,7 +49,8 @@ TEST_F(BandsTest, CarryEveryKindOfWindowWithItsHalo) {
 TEST_F(BandsTest, CarryQueriesFromAttentionToTheNextKeys) {
   Value x = graph_.in({123, 32});
   for (int layer = 0; layer < 2; ++layer) {
-    x = x + matmul(softmax(matmul(dense(x, 32), transpose(dense(x, 32), {1, 0})) + graph_.in({123, 123})), dense(x, 32));
+    x = x +
+        matmul(softmax(matmul(dense(x, 32), transpose(dense(x, 32), {1, 0})) + graph_.in({123, 123})), dense(x, 32));
     x = x + dense(tanh(dense(x, 64)), 32);
   }
   graph_.out(x);
