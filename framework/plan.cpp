@@ -17,6 +17,17 @@
 namespace fusecl {
 namespace {
 
+/// Adds the zeros through which work-groups share out bands, if there are any, behind the constants.
+kernels::Address add_band_claims(Plan& plan) {
+  if (std::ranges::all_of(plan.launches, [](const Launch& launch) { return launch.bands.empty(); })) return {};
+  const Tensor zeros = Tensor::filled({DataType::i32, {kernels::claim_words(plan.target)}}, 0);
+  plan.layout.add({ir::Storage::Kind::constant, DataType::i32, zeros.size(), 0, zeros});
+  const kernels::Address address{kConstantBuffer, plan.memory.buffer_bytes[kConstantBuffer]};
+  plan.memory.addresses.emplace_back(address);
+  plan.memory.buffer_bytes[kConstantBuffer] += zeros.bytes().size();
+  return address;
+}
+
 /// Adds a call for each band and step of `launch`, from the calls of its steps.
 void add_band_calls(const Plan& plan, const Launch& launch, std::vector<kernels::Call>& calls) {
   for (int64_t band = 0; band < std::ssize(launch.bands); ++band) {
@@ -114,7 +125,9 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
     plan.chain_state = {kOutputBuffer, plan.memory.buffer_bytes[kOutputBuffer]};
     plan.memory.buffer_bytes[kOutputBuffer] += kernels::nvidia::kChainStateBytes;
   }
-  plan.program = kernels::assemble_program(target, calls_of(plan), plan.memory.buffer_bytes.size(), plan.chain_state);
+  const kernels::Address band_claims = add_band_claims(plan);
+  plan.program =
+      kernels::assemble_program(target, calls_of(plan), plan.memory.buffer_bytes.size(), plan.chain_state, band_claims);
   plan.inspection = describe(plan, graph);
   return plan;
 }

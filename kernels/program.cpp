@@ -168,7 +168,7 @@ std::string to_source(const Address& address) {
 }
 
 Program assemble_program(const Target& target, const std::vector<Call>& calls, size_t buffer_count,
-                         const std::optional<Address>& chain_state) {
+                         const std::optional<Address>& chain_state, const Address& band_claims) {
   Library library;
   std::string bodies;
   std::map<std::pair<bool, std::string_view>, size_t> known;
@@ -202,7 +202,10 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
   const bool is_by_lane = target.is_cpu() && target.device.integer_dot == IntegerDot::khr;
   const IntegerDot integer_dot = is_by_lane ? IntegerDot::portable : target.device.integer_dot;
   source += library.source(integer_dot, target.kernel_class == KernelClass::matrix) + bodies;
-  if (target.is_cpu()) source += cpu_dispatcher(calls, numbers, buffer_count);
+  if (target.is_cpu()) {
+    source += macro("CORES", target.device.compute_units) + macro("BAND_CLAIMS", to_source(band_claims)) +
+              cpu_dispatcher(calls, numbers, buffer_count);
+  }
   if (chain_state)
     source += call_switch(calls, names, buffer_count) + nvidia::chain_source(target, calls, *chain_state);
   return program;

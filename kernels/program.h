@@ -41,8 +41,14 @@ struct Program {
   std::vector<std::string> entries;
 };
 
-/// Calls with the same body share it. `chain_state` is needed if any call on a GPU is dispatched.
+/// The ints of the `Claims` in dispatch.cl.
+inline int64_t claim_words(const Target& target) {
+  return 1 + 2 * int64_t{target.device.compute_units};
+}
+
+/// Calls with the same body share it. `chain_state` is needed if any call on a GPU is dispatched, and `band_claims` if
+/// any call has rows.
 Program assemble_program(const Target& target, const std::vector<Call>& calls, size_t buffer_count,
-                         const std::optional<Address>& chain_state = {});
+                         const std::optional<Address>& chain_state = {}, const Address& band_claims = {});
 
 }  // namespace fusecl::kernels
