@@ -34,6 +34,10 @@ Graph fold_channel_scales(const Graph& graph);
 /// Turns (a * s) x (b * t), with constant numbers s and t and a computed `b`, into (a x b) * (s * t).
 Graph move_scales_behind_products(const Graph& graph);
 
+/// Where a 1 x 1 convolution of f32 reads a concatenation in which some channels were spread from a single pixel, as
+/// pooled context is, multiplies those once and adds the product to that of the others.
+Graph hoist_uniform_channels(const Graph& graph);
+
 /// Moves transposes towards the outputs, where they meet their inverses and cancel.
 Graph sink_transposes(const Graph& graph);
 

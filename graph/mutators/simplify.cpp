@@ -15,7 +15,7 @@ Graph simplify(const Graph& graph) {
   for (const auto mutator :
        {remove_identities, merge_common_subexpressions, sink_transposes, reduce_strength, remove_identities,
         fold_constants, merge_common_subexpressions, fold_padding, move_scales_behind_products, fold_channel_scales,
-        merge_sibling_products, fold_constants, remove_identities}) {
+        hoist_uniform_channels, merge_sibling_products, fold_constants, remove_identities}) {
     result = mutator(result);
   }
   return rewrite(result);

@@ -1,7 +1,7 @@
 // Launches that carry bands of rows through several steps.
 #include <cmath>
 
-#include "framework/plan.h"
+#include "framework/session_state.h"
 #include "tests/support/device_check.h"
 
 namespace fusecl {
@@ -77,6 +77,21 @@ TEST_F(BandsTest, GiveEachElementOfALastingResultOneWriter) {
   const Flow flow(planned.layout, planned.steps);
   EXPECT_FALSE(cut_into_bands(flow, planned.first_run_step, planned.steps.size(), 2));
   EXPECT_TRUE(cut_into_bands(flow, planned.first_run_step + 1, planned.steps.size(), 2));
+}
+
+TEST_F(BandsTest, AreEachTakenOnceInEveryRun) {
+  // With more work-groups than threads, a thread takes several runs, and not always the same.
+  graph_.out(inverted_residual(graph_.in({1, 70, 16, 8})));
+  const auto session = compile_state(make_plan(*graph_.ir(), eager_cpu(7), true), test_device());
+  ASSERT_FALSE(session->plan().launches.front().bands.empty());
+  session->set_inputs(graph_.draw_inputs());
+  session->run(true);
+  const Tensor first = session->output_views[0].clone();
+  for (int run = 0; run < 200; ++run) {
+    session->with_device(false, [&] { session->poison(); });
+    session->run(true);
+    ASSERT_TRUE(compare(session->output_views[0], first, 0).passed) << "run " << run;
+  }
 }
 
 TEST_F(BandsTest, LeaveTinyLayersToOneCore) {

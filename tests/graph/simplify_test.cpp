@@ -67,6 +67,15 @@ class Simplify : public testing::Test {
   uint32_t seed_ = 0;
 };
 
+TEST_F(Simplify, MultipliesChannelsSpreadFromOnePixelOnlyOnce) {
+  const auto head = [&](const Shape& context) {
+    const Value spread = resize_bilinear(input(context), 5, 7);
+    return conv2d(concatenate({input({2, 5, 7, 3}), spread, input({2, 5, 7, 2})}, 3), weights({6, 1, 1, 9}));
+  };
+  EXPECT_THAT(simplified({head({2, 1, 1, 4})}), testing::Not(testing::HasSubstr("resample")));
+  EXPECT_THAT(simplified({head({2, 1, 2, 4})}), testing::HasSubstr("resample"));
+}
+
 TEST_F(Simplify, DropsDeadNodesAndFoldsConstantsButKeepsInputs) {
   const Value x = input({4});
   exp(input({2}));
