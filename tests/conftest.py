@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -49,6 +50,22 @@ class Program:
 @pytest.fixture
 def fusecl(tmp_path):
     return Program(tmp_path)
+
+
+@pytest.fixture
+def capped_refusal(fusecl):
+    """Runs the program within 1 GiB of data and 5 s of processor time."""
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+
+    def refuse(*arguments):
+        process = subprocess.run([fusecl.path, *arguments], capture_output=True, text=True, preexec_fn=cap, timeout=60)
+        assert process.returncode == 2, process.stderr
+        return process.stderr
+
+    return refuse
 
 
 @pytest.fixture(scope="session")

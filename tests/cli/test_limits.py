@@ -1,8 +1,6 @@
 """A small file that asks for too much is refused at once, by the name of the limit."""
 
-import resource
 import struct
-import subprocess
 
 import pytest
 from onnx_writer import message, node, write_model
@@ -50,22 +48,6 @@ CASES = {
         "MiB of device memory",
     ),
 }
-
-
-@pytest.fixture
-def capped_refusal(fusecl):
-    """Runs the program within 1 GiB of data and 5 s of processor time."""
-
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
-
-    def refuse(*arguments):
-        process = subprocess.run([fusecl.path, *arguments], capture_output=True, text=True, preexec_fn=cap, timeout=60)
-        assert process.returncode == 2, process.stderr
-        return process.stderr
-
-    return refuse
 
 
 @pytest.mark.parametrize("case", CASES)

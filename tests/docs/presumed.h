@@ -50,6 +50,11 @@ struct OperatorApi : WithOpenCl {
   cl_event uploaded = new_event();
 };
 
+struct Camera : WithOpenCl {
+  cl_mem frame_memory = new_buffer(), result_memory = new_buffer();
+  cl_event uploaded = new_event();
+};
+
 struct Quantization : AnyPage {
   Tensor weights = random_tensor({DataType::i8, {8, 3, 3, 8}, {{0.01F}, {0}}}, 1);
   Tensor bias = random_tensor({DataType::i32, {8}}, 1);
