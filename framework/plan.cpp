@@ -103,7 +103,7 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
   Plan plan;
   plan.target = target;
   plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph), fusion);
-  plan.graph = ir::split_long_reductions(plan.graph, int64_t{target.device.compute_units} * (target.is_cpu() ? 1 : 4));
+  plan.graph = ir::split_long_reductions(plan.graph, target.device.compute_units, !target.is_cpu());
   if (fusion && target.kernel_class == KernelClass::matrix)
     plan.graph = ir::align_pictures(plan.graph, target.precision == Precision::f16);
   ir::LayoutOptions layout{.fold_movement = fusion,

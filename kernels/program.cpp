@@ -21,56 +21,18 @@ std::string list(size_t count, const Function& item) {
   return text;
 }
 
-std::string buffer_parameters(size_t count) {
-  return list(count, [](size_t index) { return fmt::format("__global char* buffer{0}, ulong offset{0}", index); });
-}
-
-/// A statement that declares `operands`, from an expression for each address.
-template <class Function>
-std::string declare_operands(const Kernel& kernel, size_t body, const Function& address) {
-  return fmt::format("Operands_{} operands = {{{}}};", body, list(kernel.operands.size(), [&](size_t index) {
-                       return fmt::format("(__global {}*)({})", stored_name(kernel.operands[index].data_type),
-                                          address(index));
-                     }));
-}
-
 std::string entry_point(const Target& target, const Kernel& kernel, size_t body, const std::string& name) {
   std::string scratch = kernel.scratch_bytes == 0
                             ? "__local uint4* scratch = 0;"
                             : fmt::format("__local uint4 scratch[{}] __attribute__((aligned(128)));",
                                           ceil_div(static_cast<int64_t>(kernel.scratch_bytes), 16));
-  if (kernel.resident_groups > 0 && target.kernel_class == KernelClass::matrix &&
-      target.device.matrix_units == MatrixUnits::wgmma)
-    scratch += "\n  " + nvidia::ask_for_resident_groups(kernel.resident_groups);
+  scratch += nvidia::entry_prologue(target, kernel.resident_groups);
   return fmt::format(
       "__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\n"
       "void {}({}{}) {{\n  {}\n  {}\n  run_tile_{}(operands, get_group_id(0), scratch{});\n}}\n\n",
       kernel.group_size, name, buffer_parameters(kernel.operands.size()),
       kernel.image < 0 ? "" : ", __read_only image2d_t image", scratch,
-      declare_operands(kernel, body, [](size_t index) { return fmt::format("buffer{0} + offset{0}", index); }), body,
-      kernel.image < 0 ? "" : ", image");
-}
-
-/// What a chain calls. It is inlined, since no `wgmma` overlaps another inside a function of its own.
-std::string tile_loop(const Target& target, const Kernel& kernel, size_t body, const std::string& name) {
-  const bool has_scratch = kernel.scratch_bytes > 0;
-  return fmt::format(
-      "INLINE void {name}({parameters}, int slot, int slots, __local uint4* scratch, Gate* gate) {{\n"
-      "  {operands}\n"
-      "  {before_tiles}\n"
-      "  const int team = place_in_chain_group() / {group_size};\n"
-      "  NO_UNROLL for (int tile = slot + team * slots; team < {teams} && tile < {tiles}; tile += {teams} * slots) {{\n"
-      "    run_tile_{body}(operands, tile, scratch + team * {team_scratch});{barrier}\n"
-      "  }}\n  pass_gate(gate);\n}}\n\n",
-      fmt::arg("name", name),
-      fmt::arg("before_tiles", kernel.awaits_operands ? "operands.gate = gate;" : "pass_gate(gate);"),
-      fmt::arg("parameters", list(kernel.operands.size(),
-                                  [](size_t index) { return fmt::format("__global char* address{}", index); })),
-      fmt::arg("operands",
-               declare_operands(kernel, body, [](size_t index) { return fmt::format("address{}", index); })),
-      fmt::arg("group_size", kernel.group_size), fmt::arg("teams", nvidia::teams_in_chain(target, kernel)),
-      fmt::arg("tiles", kernel.tiles), fmt::arg("body", body), fmt::arg("team_scratch", nvidia::team_scratch(kernel)),
-      fmt::arg("barrier", has_scratch ? fmt::format(" TEAM_BARRIER({});", kernel.group_size) : ""));
+      declare_operands(kernel, body, "buffer{0} + offset{0}"), body, kernel.image < 0 ? "" : ", image");
 }
 
 /// The macros through which a body sees its work-group.
@@ -80,43 +42,6 @@ std::string group_macros(const Call& call) {
   return macro("await_operands(o)", "pass_gate((Gate*)(o).gate)") +
          macro("LOCAL_ID", "((int)(place_in_chain_group() % GROUP_SIZE))") +
          macro("barrier(flags)", "TEAM_BARRIER(GROUP_SIZE)");
-}
-
-/// The case of `run_call` for the calls `indices`. They share the function `name`, which stands there only once.
-std::string shared_case(const std::vector<Call>& calls, const std::vector<size_t>& indices, const std::string& name) {
-  const size_t operands = calls[indices[0]].addresses.size();
-  std::string labels;
-  std::string choices;
-  for (const size_t index : indices) {
-    labels += fmt::format(" case {}:", index);
-    choices +=
-        fmt::format("        case {}: {}; break;\n", index, list(operands, [&](size_t operand) {
-                      return fmt::format("address[{}] = {}", operand, to_source(calls[index].addresses[operand]));
-                    }));
-  }
-  return fmt::format(
-      "   {} {{\n      __global char* address[{}];\n      switch (call) {{\n{}      }}\n"
-      "      {}({}, slot, slots, scratch, gate);\n      break;\n    }}\n",
-      labels, operands, choices, name,
-      list(operands, [](size_t operand) { return fmt::format("address[{}]", operand); }));
-}
-
-/// The macros and the function that nvidia_chain.cl lists.
-std::string call_switch(const std::vector<Call>& calls, const std::vector<std::string>& names, size_t buffer_count) {
-  std::map<std::string, std::vector<size_t>> calls_by_name;
-  for (size_t index = 0; index < calls.size(); ++index) {
-    if (calls[index].is_dispatched) calls_by_name[names[index]].push_back(index);
-  }
-  std::string cases;
-  for (const auto& [name, indices] : calls_by_name) cases += shared_case(calls, indices, name);
-  return macro("BUFFER_PARAMETERS", buffer_parameters(buffer_count)) +
-         macro("BUFFERS(shift)",
-               list(buffer_count, [](size_t index) { return fmt::format("buffer{0}, offset{0} + (shift)", index); })) +
-         fmt::format(
-             "INLINE void run_call(BUFFER_PARAMETERS, int call, int slot, int slots, __local uint4* scratch, Gate* "
-             "gate) {{\n"
-             "  switch (call) {{\n{}  }}\n}}\n",
-             cases);
 }
 
 /// dispatch.cl, behind the tables and the function that it lists. `bodies` has the number of each call's body.
@@ -163,6 +88,17 @@ std::string cpu_dispatcher(const std::vector<Call>& calls, const std::vector<siz
 
 }  // namespace
 
+std::string buffer_parameters(size_t count) {
+  return list(count, [](size_t index) { return fmt::format("__global char* buffer{0}, ulong offset{0}", index); });
+}
+
+std::string declare_operands(const Kernel& kernel, size_t body, std::string_view address) {
+  return fmt::format("Operands_{} operands = {{{}}};", body, list(kernel.operands.size(), [&](size_t index) {
+                       return fmt::format("(__global {}*)({})", stored_name(kernel.operands[index].data_type),
+                                          fmt::format(fmt::runtime(address), index));
+                     }));
+}
+
 std::string to_source(const Address& address) {
   return fmt::format("buffer{0} + offset{0} + {1}", address.buffer, address.offset);
 }
@@ -174,20 +110,18 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
   std::map<std::pair<bool, std::string_view>, size_t> known;
   std::vector<size_t> numbers;
   std::vector<std::string> body_names;
-  std::vector<std::string> names;
   Program program;
   for (const Call& call : calls) {
     const Kernel& kernel = *call.kernel;
     const auto [entry, is_new] = known.try_emplace({call.is_dispatched, kernel.body}, known.size());
     const size_t body = numbers.emplace_back(entry->second);
     if (is_new) body_names.push_back(fmt::format("{}_{}", kernel.kind, body));
-    const std::string& name = names.emplace_back(body_names[body]);
+    const std::string& name = body_names[body];
     program.entries.push_back(call.is_dispatched ? kDispatcher : name);
     if (!is_new) continue;
     library.merge(kernel.library);
     bodies += fmt::format("// {}\n{}", name, instantiate(group_macros(call) + kernel.body, fmt::format("_{}", body)));
-    if (target.is_cpu()) continue;
-    bodies += call.is_dispatched ? tile_loop(target, kernel, body, name) : entry_point(target, kernel, body, name);
+    if (!call.is_dispatched) bodies += entry_point(target, kernel, body, name);
   }
 
   const bool takes_x86 = target.is_cpu() && target.device.integer_dot >= IntegerDot::x86;
@@ -206,8 +140,7 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
     source += macro("CORES", target.device.compute_units) + macro("BAND_CLAIMS", to_source(band_claims)) +
               cpu_dispatcher(calls, numbers, buffer_count);
   }
-  if (chain_state)
-    source += call_switch(calls, names, buffer_count) + nvidia::chain_source(target, calls, *chain_state);
+  if (chain_state) source += nvidia::chain_source(target, calls, numbers, buffer_count, *chain_state);
   return program;
 }
 

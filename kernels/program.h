@@ -17,6 +17,11 @@ struct Address {
 
 /// `address` as an expression inside the dispatcher.
 std::string to_source(const Address& address);
+/// The parameters of an entry point that takes `count` buffers, each with a byte offset.
+std::string buffer_parameters(size_t count);
+/// A statement that declares `operands` for the body number `body`. `address` is a pattern for each one's address, in
+/// which {0} stands for its number.
+std::string declare_operands(const Kernel& kernel, size_t body, std::string_view address);
 
 /// A kernel with the addresses of its operands.
 struct Call {

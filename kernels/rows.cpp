@@ -42,7 +42,7 @@ RowConfig configure(const Target& target, const ir::RowShape& shape, size_t memb
   const auto largest_group =
       static_cast<int64_t>(std::bit_floor(static_cast<unsigned>(std::min(target.device.max_group_size, 256))));
   // A line along the memory is always shared, so that reads coalesce. Other lines are shared only to fill the device.
-  const int64_t to_fill_device = int64_t{target.device.compute_units} * 1024 / config.lines + 1;
+  const int64_t to_fill_device = int64_t{target.device.compute_units} * (along_memory ? 192 : 1024) / config.lines + 1;
   int64_t wanted =
       along_memory ? std::max(ceil_div(steps, 4), std::min(steps, to_fill_device)) : std::min(steps, to_fill_device);
   // A line that fits the registers of one warp needs no barrier.

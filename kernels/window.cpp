@@ -26,8 +26,6 @@ Strips choose_strips(const Target& target, const Job& job) {
   constexpr int64_t kLongestStrip = 8;
   constexpr int64_t kMostLines = 2;
   const bool is_mobile = target.kernel_class == KernelClass::mobile;
-  constexpr int64_t kHalfWidth = 4;
-  if (result.shape.back() % 8 == 0 && result.data_type == DataType::f16) strips.width = kHalfWidth;
   const int64_t items = int64_t{target.device.compute_units} * (is_mobile ? 1024 : 256);
   const int64_t outputs = ceil_div(result.size() / strips.width, items);
   strips.length = even_part(line, std::min<int64_t>(outputs, is_mobile ? 4 : kLongestStrip));

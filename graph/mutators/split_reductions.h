@@ -5,8 +5,8 @@
 
 namespace fusecl::ir {
 
-/// Cuts the lines of each very long reduction of floats into parts, reduces those, and then their results. Fewer lines
-/// than `lines_wanted` would otherwise leave most of a device idle, and a long running sum loses precision.
-Graph split_long_reductions(const Graph& source, int64_t lines_wanted);
+/// Cuts the lines of each very long reduction of floats into parts, reduces those, and then their results. Few lines
+/// would otherwise leave most of a device idle, and a long running sum loses precision.
+Graph split_long_reductions(const Graph& source, int compute_units, bool is_gpu);
 
 }  // namespace fusecl::ir

@@ -5,11 +5,18 @@
 // OpenCL promises neither progress nor visibility between work-groups. NVIDIA's hardware gives the first, and PTX's
 // acquire and release the second.
 //
-// BUFFER_PARAMETERS, BUFFERS(shift)                    a buffer and an offset for each of the plan's buffers
-// run_call(BUFFERS, call, slot, slots, scratch, gate)  runs every `slots`-th tile of a call, and passes the gate
-// CHAIN_SCRATCH
-// kFirstSlots   the number of each call's first slot, and then the number of slots
-// CHAIN_STATE   the address of a ChainState
+// BUFFER_PARAMETERS     a buffer and an offset for each of the plan's buffers
+// SHIFT_BUFFERS(bytes)  adds to each offset
+// CASES                 for each `call`, passes the `gate` and runs its body. In a function of their own they would be
+//                       optimised twice, which takes seconds
+// ENTRY_PROLOGUE, CHAIN_SCRATCH
+// kFirstSlots           the number of each call's first slot, and then the number of slots
+// CHAIN_STATE           the address of a ChainState
+
+/// The slot in hand holds every `slots`-th tile of its call, and `teams` teams of `size` work-items share those out.
+#define FOR_EACH_TILE(tiles, teams, size)                                                \
+  NO_UNROLL for (int team = place_in_chain_group() / (size), tile = slot + team * slots; \
+                 team < (teams) && tile < (tiles); tile += (teams)*slots)
 
 /// The last group to leave clears the counts for the next launch.
 INLINE void leave_chain(__global ChainState* state) {
@@ -25,6 +32,7 @@ __kernel __attribute__((reqd_work_group_size(CHAIN_GROUP_SIZE, 1, 1))) void disp
                                                                                      int end) {
   __local uint4 scratch[CHAIN_SCRATCH] __attribute__((aligned(128)));
   __local int drawn;
+  ENTRY_PROLOGUE
   __global ChainState* state = (__global ChainState*)(CHAIN_STATE);
   const int base = kFirstSlots[first];
   const int total = kFirstSlots[end] - base;
@@ -35,9 +43,13 @@ __kernel __attribute__((reqd_work_group_size(CHAIN_GROUP_SIZE, 1, 1))) void disp
   for (int ticket = drawn; ticket < total; ticket = drawn) {
     while (kFirstSlots[call + 1] - base <= ticket) ++call;
     const int earlier = kFirstSlots[call] - base;
+    const int slot = ticket - earlier;
+    const int slots = kFirstSlots[call + 1] - base - earlier;
     Gate gate = {state, earlier, false, 0};
-    // A shift of 0 that the compiler cannot see through keeps it from working out every address ahead of the loop.
-    run_call(BUFFERS(ticket >> 31), call, ticket - earlier, kFirstSlots[call + 1] - base - earlier, scratch, &gate);
+    // A zero that the compiler cannot see through keeps it from working out every address ahead of the loop.
+    SHIFT_BUFFERS(ticket >> 31)
+    switch (call) { CASES }
+    pass_gate(&gate);
     if (IS_LEADER) drawn = gate.next_ticket;
     CHAIN_BARRIER();
     if (IS_LEADER) __asm__ volatile("red.release.gpu.global.add.s32 [%0], 1;" ::"l"(&state->done) : "memory");

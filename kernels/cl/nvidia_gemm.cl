@@ -63,8 +63,22 @@ INLINE float unpack_rhs(const Feed* feed, Index piece, int word, int column) {
   return *high == *high ? (*high + low) * (1 / SPLIT_SCALE) : low;
 }
 
+/// One vector of the part's sums in plain f32.
+INLINE Sum plain_sum(Operands o, const Feed* feed, LhsRow row, int column) {
+  Sum sum = (Sum)(0);
+  const Index end = min((feed->first_chunk + PART_CHUNKS) * 8, (Index)PIECES);
+  NO_UNROLL for (Index piece = feed->first_chunk * 8; piece < end; ++piece) {
+    Words lhs = load_lhs_words(o, row, piece, false);
+    NO_UNROLL for (int word = 0; word < 4; ++word, lhs = lhs.yzwx) {
+      UNROLL for (int lane = 0; lane < WIDTH; ++lane)((float*)&sum)[lane] +=
+          lhs.x * unpack_rhs(feed, piece, word, column + lane);
+    }
+  }
+  return sum;
+}
+
 /// Takes the scale out of `tile`. Infinities, NaN and numbers too large to scale have each left a sum that is not
-/// finite, and then the work-item computes its tile again in plain f32.
+/// finite, and then the work-item computes its tile again in plain f32. That is rare, so its code is kept short.
 INLINE void unscale(Operands o, const Feed* feed, Tile* tile, Index batch, Index m, int column) {
   Sum zeros = (Sum)(0);
   FOR_EACH_SUM(i, j) {
@@ -73,24 +87,13 @@ INLINE void unscale(Operands o, const Feed* feed, Tile* tile, Index batch, Index
   }
   if (all(zeros == 0)) return;
 
-  clear_tile(tile);
-  const Index end = min((feed->first_chunk + PART_CHUNKS) * 8, (Index)PIECES);
-  NO_UNROLL for (Index piece = feed->first_chunk * 8; piece < end; ++piece) {
-    Words lhs[TILE_M];
-    UNROLL for (int i = 0; i < TILE_M; ++i) {
-      lhs[i] = load_lhs_words(o, lhs_row(batch, PRODUCT_ROW(o, m + i / 2 * 64 + i % 2)), piece, false);
-    }
-    NO_UNROLL for (int word = 0; word < 4; ++word) {
-      Sum rhs[VECTORS];
-      FOR_EACH_PAIR(j, VECTORS, lane, WIDTH) {
-        ((float*)&rhs[j])[lane] = unpack_rhs(feed, piece, word, column + j * 4 * WIDTH + lane);
-      }
-      UNROLL for (int i = 0; i < TILE_M; ++i) {
-        multiply_row(tile, i, lhs[i].x, rhs);
-        lhs[i] = lhs[i].yzwx;
-      }
-    }
+  Sum again[TILE_M * VECTORS];
+  NO_UNROLL for (int index = 0; index < TILE_M * VECTORS; ++index) {
+    const int i = index / VECTORS;
+    const LhsRow row = lhs_row(batch, PRODUCT_ROW(o, m + i / 2 * 64 + i % 2));
+    again[index] = plain_sum(o, feed, row, column + index % VECTORS * 4 * WIDTH);
   }
+  FOR_EACH_SUM(i, j) tile->sums[i][j] = again[i * VECTORS + j];
 }
 
 #endif

@@ -3,14 +3,44 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "kernels/nvidia/instructions.h"
+#include "kernels/nvidia/ptx.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels::nvidia {
 namespace {
 
-constexpr int64_t kScratchAlignment = 128;
+/// The distance between two teams' scratch, in units of 16 bytes.
+int64_t team_scratch(const Kernel& kernel) {
+  constexpr int64_t kAlignment = 128;
+  return round_up(static_cast<int64_t>(kernel.scratch_bytes), kAlignment) / 16;
+}
+
+/// The case for the calls `indices`, which share the body number `body`. That stands there only once, and is inlined,
+/// since no `wgmma` overlaps another inside a function of its own.
+std::string shared_case(const Target& target, const std::vector<Call>& calls, const std::vector<size_t>& indices,
+                        size_t body) {
+  const Kernel& kernel = *calls[indices[0]].kernel;
+  std::string labels;
+  std::string choices;
+  for (const size_t index : indices) {
+    labels += fmt::format("case {}: ", index);
+    choices += fmt::format("      case {}:", index);
+    for (size_t operand = 0; operand < kernel.operands.size(); ++operand)
+      choices += fmt::format(" address[{}] = {};", operand, to_source(calls[index].addresses[operand]));
+    choices += " break; \\\n";
+  }
+  return fmt::format(
+      "  {}{{ \\\n    __global char* address[{}]; \\\n    switch (call) {{ \\\n{}    }} \\\n    {} {}; \\\n"
+      "    FOR_EACH_TILE({}, {}, {}) {{ run_tile_{}(operands, tile, scratch + team * {});{} }} \\\n    break; \\\n  }} "
+      "\\\n",
+      labels, kernel.operands.size(), choices, declare_operands(kernel, body, "address[{0}]"),
+      kernel.awaits_operands ? "operands.gate = &gate" : "pass_gate(&gate)", kernel.tiles,
+      teams_in_chain(target, kernel), kernel.group_size, body, team_scratch(kernel),
+      kernel.scratch_bytes > 0 ? fmt::format(" TEAM_BARRIER({});", kernel.group_size) : "");
+}
 
 }  // namespace
 
@@ -24,10 +54,6 @@ int teams_in_chain(const Target& target, const Kernel& kernel) {
       std::min({int64_t{kChainGroupSize / kernel.group_size}, wanted, memory / (16 * team_scratch(kernel))}));
 }
 
-int64_t team_scratch(const Kernel& kernel) {
-  return round_up(static_cast<int64_t>(kernel.scratch_bytes), kScratchAlignment) / 16;
-}
-
 bool suits_chain(const Target& target, const Kernel& kernel) {
   // Kernels without local memory have short tiles.
   constexpr int64_t kMostShortTurns = 5;
@@ -35,19 +61,28 @@ bool suits_chain(const Target& target, const Kernel& kernel) {
   return kernel.tiles <= turns * teams_in_chain(target, kernel) * target.device.compute_units;
 }
 
-std::string chain_source(const Target& target, const std::vector<Call>& calls, const Address& state) {
+std::string chain_source(const Target& target, const std::vector<Call>& calls, const std::vector<size_t>& bodies,
+                         size_t buffer_count, const Address& state) {
+  std::map<size_t, std::vector<size_t>> calls_by_body;
   std::string first_slots;
   int64_t first_slot = 0;
   int64_t scratch = 1;
-  for (const Call& call : calls) {
+  for (size_t index = 0; index < calls.size(); ++index) {
+    const Kernel& kernel = *calls[index].kernel;
     first_slots += fmt::format("{}, ", first_slot);
-    if (!call.is_dispatched) continue;
-    first_slot += std::min<int64_t>(call.kernel->tiles, target.device.compute_units);
-    scratch = std::max(scratch, teams_in_chain(target, *call.kernel) * team_scratch(*call.kernel));
+    if (!calls[index].is_dispatched) continue;
+    calls_by_body[bodies[index]].push_back(index);
+    first_slot += std::min<int64_t>(kernel.tiles, target.device.compute_units);
+    scratch = std::max(scratch, teams_in_chain(target, kernel) * team_scratch(kernel));
   }
-  return fmt::format("__constant int kFirstSlots[] = {{{}{}}};\n", first_slots, first_slot) +
-         macro("CHAIN_SCRATCH", scratch) + macro("CHAIN_STATE", to_source(state)) +
-         std::string(cl_file("nvidia_chain.cl"));
+  std::string cases = "\\\n";
+  for (const auto& [body, indices] : calls_by_body) cases += shared_case(target, calls, indices, body);
+  std::string shifts;
+  for (size_t buffer = 0; buffer < buffer_count; ++buffer) shifts += fmt::format("offset{} += zero; ", buffer);
+  return fmt::format("__constant int kFirstSlots[] = {{{}{}}};\n", first_slots, first_slot) + macro("CASES", cases) +
+         macro("BUFFER_PARAMETERS", buffer_parameters(buffer_count)) + macro("SHIFT_BUFFERS(zero)", shifts) +
+         macro("ENTRY_PROLOGUE", entry_prologue(target, 0)) + macro("CHAIN_SCRATCH", scratch) +
+         macro("CHAIN_STATE", to_source(state)) + std::string(cl_file("nvidia_chain.cl"));
 }
 
 }  // namespace fusecl::kernels::nvidia

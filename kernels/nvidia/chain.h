@@ -20,12 +20,11 @@ inline constexpr size_t kDoneOffset = 128;
 
 /// How many copies of `kernel` a chain's work-group runs side by side. 0 if it cannot run the kernel.
 int teams_in_chain(const Target& target, const Kernel& kernel);
-/// The distance between two teams' scratch, in units of 16 bytes.
-int64_t team_scratch(const Kernel& kernel);
 /// Whether `kernel` is small enough to run about as fast in a chain as in a launch of its own.
 bool suits_chain(const Target& target, const Kernel& kernel);
 
-/// The dispatcher for the calls that are marked for it.
-std::string chain_source(const Target& target, const std::vector<Call>& calls, const Address& state);
+/// The dispatcher for the calls that are marked for it. `bodies` has the number of each call's body.
+std::string chain_source(const Target& target, const std::vector<Call>& calls, const std::vector<size_t>& bodies,
+                         size_t buffer_count, const Address& state);
 
 }  // namespace fusecl::kernels::nvidia

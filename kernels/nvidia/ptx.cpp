@@ -8,11 +8,15 @@ namespace fusecl::kernels::nvidia {
 namespace {
 
 constexpr std::string_view kResidentGroups = ".minnctapersm ";
+/// Ends a kernel in the first build alone.
+constexpr std::string_view kEarlyExit = "exit; //first build";
 
 }  // namespace
 
-std::string ask_for_resident_groups(int groups) {
-  return fmt::format(R"(__asm__ volatile("{}{}{};");)", kSm90aMarker, kResidentGroups, groups);
+std::string entry_prologue(const Target& target, int resident_groups) {
+  if (target.kernel_class != KernelClass::matrix || target.device.matrix_units != MatrixUnits::wgmma) return "";
+  const std::string directive = resident_groups > 0 ? fmt::format("{}{};", kResidentGroups, resident_groups) : "";
+  return fmt::format(R"( __asm__ volatile("{}{}{}" ::: "memory");)", kEarlyExit, kSm90aMarker, directive);
 }
 
 std::string for_sm_90a(std::string_view binary) {
@@ -26,6 +30,7 @@ std::string for_sm_90a(std::string_view binary) {
   for (size_t marker = 0; (marker = binary.find(kSm90aMarker, position)) != std::string_view::npos;) {
     ptx += binary.substr(position, marker - position);
     position = marker + kSm90aMarker.size();
+    if (ptx.ends_with(kEarlyExit)) ptx.resize(ptx.size() - kEarlyExit.size());
     if (!binary.substr(position).starts_with(kResidentGroups)) continue;
     // This directive belongs in front of the entry point's body.
     const size_t end = binary.find(';', position);

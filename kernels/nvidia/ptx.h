@@ -7,15 +7,18 @@
 #include <string>
 #include <string_view>
 
+#include "kernels/target.h"
+
 namespace fusecl::kernels::nvidia {
 
 /// Stands before each such instruction. A program whose source holds it is wrong until it has been through
 /// `for_sm_90a`.
 inline constexpr std::string_view kSm90aMarker = "//sm_90a ";
 
-/// A statement for an entry point, which has the compiler spend only so many registers that `groups` of its work-groups
-/// fit a compute unit. OpenCL C has no word for that, so this too takes effect in `for_sm_90a`.
-std::string ask_for_resident_groups(int groups);
+/// The first statements of an entry point, where the target has `wgmma`. They hide its body from the first build, which
+/// would assemble it in vain. With `resident_groups` above 0 they also have the compiler spend only so many registers
+/// that this many work-groups fit a compute unit, for which OpenCL C has no word.
+std::string entry_prologue(const Target& target, int resident_groups);
 
 /// Throws `DeviceError` unless `binary` is PTX for sm_90 with the markers still in it.
 std::string for_sm_90a(std::string_view binary);

@@ -109,6 +109,7 @@ TEST_P(Loops, Rows) {
   graph_.out(softmax(graph_.in({1, 40000})));
   graph_.out(layer_norm(graph_.in({5, 48}) + graph_.in({5, 48}), graph_.weights({48}), graph_.weights({48})));
   graph_.out(reduce_mean(graph_.in({2, 7, 7, 37}), {.axes = {1, 2}}));
+  graph_.out(reduce_mean(graph_.in({1, 37, 31, 36}), {.axes = {1, 2}}));
   const Value x = graph_.in({5, 20});
   graph_.out(x - (reduce_sum(x, {.axes = {1}, .keep_dims = true}) + pad(graph_.in({3, 1}), {{1, 0}, {1, 0}})));
   graph_.out(arg_max(graph_.in({9, 21}), 1));

@@ -60,6 +60,15 @@ TEST(MatrixSource, ThePatchOpensEveryCommentAndSetsTheTarget) {
   EXPECT_THROW(kernels::nvidia::for_sm_90a(".target sm_90\n"), DeviceError);
 }
 
+TEST(MatrixSource, ThePatchTakesAnEntrysPrologueOut) {
+  const std::string statement = kernels::nvidia::entry_prologue(described_gpu(MatrixUnits::wgmma), 3);
+  const size_t start = statement.find('"') + 1;
+  const std::string text = statement.substr(start, statement.find('"', start) - start);
+  EXPECT_THAT(text, testing::StartsWith("exit;"));
+  EXPECT_EQ(kernels::nvidia::for_sm_90a(".target sm_90\n.entry a()\n{\n}\n.entry b()\n{\n" + text + "\nret;\n}"),
+            ".target sm_90a\n.entry a()\n{\n}\n.entry b()\n.minnctapersm 3\n{\n\nret;\n}");
+}
+
 TEST(MatrixSource, ADeviceWithoutTheUnitsRefusesTheClass) {
   EXPECT_THROW(make_target(DeviceInfo{}, {.kernels = KernelClass::matrix}), UnsupportedError);
 }
