@@ -39,20 +39,17 @@ std::vector<Launch> schedule(const kernels::Target& target, const ir::Layout& la
   for (kernels::Step& step : steps) step.is_dispatched = target.is_cpu();
   if (target.is_cpu()) return cpu_launches(target, layout, steps, first_run_step);
 
-  const auto can_share_launch = [&](size_t index) {
-    return may_chain && target.kernel_class == KernelClass::matrix &&
-           kernels::nvidia::suits_chain(target, steps[index].kernel);
-  };
-  // A chain is slower to start than a kernel. Between long kernels, which hide the host's share of a launch, it takes
-  // several steps to win that back.
-  const size_t fewest_sharing = std::clamp<size_t>(steps.size() - first_run_step, 2, 6);
+  std::vector<const kernels::Kernel*> in_order;
+  for (size_t index = first_run_step; index < steps.size(); ++index) in_order.push_back(&steps[index].kernel);
+  const std::vector<size_t> lengths = may_chain && target.kernel_class == KernelClass::matrix
+                                          ? kernels::nvidia::cut_into_launches(target, in_order)
+                                          : std::vector<size_t>(in_order.size(), 1);
   std::vector<Launch> launches;
-  for (size_t first = first_run_step; first < steps.size(); first = launches.back().end) {
-    size_t end = first;
-    while (end < steps.size() && can_share_launch(end)) ++end;
-    if (end - first < fewest_sharing) end = first + 1;
-    for (size_t index = first; index < end; ++index) steps[index].is_dispatched = end - first > 1;
-    launches.push_back(launch_of(target, steps, first, end));
+  size_t first = first_run_step;
+  for (const size_t length : lengths) {
+    for (size_t index = first; index < first + length; ++index) steps[index].is_dispatched = length > 1;
+    launches.push_back(launch_of(target, steps, first, first + length));
+    first += length;
   }
   return launches;
 }

@@ -39,7 +39,10 @@ void KernelBuilder::add_reader(std::string_view name, const ir::Access& access, 
 }
 
 std::string KernelBuilder::pointer(const ir::Access& access, DataType type, bool is_written) {
-  const Operand operand{access.storage, static_cast<size_t>(access.view.offset) * size_of(type), type, is_written};
+  const ir::Storage& storage = layout_.storages[access.storage];
+  const size_t offset = static_cast<size_t>(access.view.offset) * size_of(type);
+  const Operand operand{access.storage, offset, type, is_written,
+                        storage.is_constant() ? storage.byte_size() - offset : 0};
   const auto index = std::ranges::find(kernel_.operands, operand) - kernel_.operands.begin();
   if (index == std::ssize(kernel_.operands)) kernel_.operands.push_back(operand);
   return fmt::format("o.p{}", index);
@@ -121,7 +124,7 @@ Kernel KernelBuilder::finish(std::string kind, const Launch& launch, double flop
   kernel_.tiles = launch.tiles;
   kernel_.group_size = launch.group_size;
   kernel_.scratch_bytes = launch.scratch_bytes;
-  kernel_.resident_groups = launch.resident_groups;
+  kernel_.placement = launch.placement;
   kernel_.flops = flops;
   if (kernel_.cycles == 0) kernel_.cycles = flops;
   return std::move(kernel_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,18 @@ struct Operand {
   size_t byte_offset = 0;
   DataType data_type = DataType::f32;
   bool is_written = false;
+  /// How many bytes lie behind the pointer, if they are constant.
+  size_t constant_bytes = 0;
 
   bool operator==(const Operand&) const = default;
+};
+
+/// What a cost model knows of how a kernel's work-groups lie on a GPU.
+struct Placement {
+  /// How many a compute unit should hold at once, where the compiler can be told.
+  int resident_groups = 0;
+  /// How much longer they take in a chain, which holds fewer, than in a launch of their own.
+  double cycles_lost_in_chain = 0;
 };
 
 /// The body declares `Operands`, with one member for each operand, and `run_tile(operands, tile, scratch)`. It holds
@@ -33,8 +44,7 @@ struct Kernel {
   int group_size = 1;
   size_t scratch_bytes = 0;
   double flops = 0;
-  /// How many of its work-groups a compute unit should hold at once, where the compiler can be told. 0 leaves it free.
-  int resident_groups = 0;
+  std::optional<Placement> placement;
   /// The storage that `run_tile` takes last, as `image`, if any. Only a kernel with an entry point of its own can.
   ir::StorageId image = -1;
   /// Whether the body calls `await_operands(o)` before it touches anything but constants. In a chain it can then start
@@ -105,7 +115,7 @@ class KernelBuilder {
     int64_t tiles = 1;
     int group_size = 1;
     size_t scratch_bytes = 0;
-    int resident_groups = 0;
+    std::optional<Placement> placement{};
   };
   Kernel finish(std::string kind, const Launch& launch, double flops) &&;
 

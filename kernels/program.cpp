@@ -26,7 +26,7 @@ std::string entry_point(const Target& target, const Kernel& kernel, size_t body,
                             ? "__local uint4* scratch = 0;"
                             : fmt::format("__local uint4 scratch[{}] __attribute__((aligned(128)));",
                                           ceil_div(static_cast<int64_t>(kernel.scratch_bytes), 16));
-  scratch += nvidia::entry_prologue(target, kernel.resident_groups);
+  scratch += nvidia::entry_prologue(target, kernel.placement.value_or(Placement{}).resident_groups);
   return fmt::format(
       "__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\n"
       "void {}({}{}) {{\n  {}\n  {}\n  run_tile_{}(operands, get_group_id(0), scratch{});\n}}\n\n",

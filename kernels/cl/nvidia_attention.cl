@@ -16,6 +16,7 @@
 #define PIECE (IS_SPLIT ? 4 : 8)
 #define STEP (4 * PIECE)
 #define CHUNK (STEPS * STEP)
+#define LAST_CHUNK ((KEYS - 1) / CHUNK * CHUNK)
 #define DEPTH_STEPS CEIL_DIV(DEPTH, STEP)
 #define COLUMN_STEPS CEIL_DIV(VALUE_DEPTH, 32)
 #define QUERY_BLOCKS CEIL_DIV(QUERIES, 16)
@@ -69,15 +70,25 @@ INLINE float4 bases_of(float4 peaks) {
   return peaks == -INFINITY ? (float4)(0) : peaks;
 }
 
+/// This lane's pieces of a step of keys: one key for each pair of its scores.
+typedef struct {
+  uint4 pieces[PIECE / 2][DEPTH_STEPS];
+} Keys;
+
+INLINE void load_keys(Operands o, Index batch, Index first_key, Keys keys[STEPS]) {
+  UNROLL for (int step = 0; step < STEPS; ++step) FOR_EACH_PAIR(pair, PIECE / 2, d, DEPTH_STEPS) {
+    const Index key = first_key + step * STEP + LANE / 8 * PIECE + 2 * pair + LANE / 4 % 2;
+    keys[step].pieces[pair][d] = as_uint4(read_keys(o, batch, key, d * 16 + LANE % 4 * 4));
+  }
+}
+
 /// The scores for the step of keys from `first_key` on. Adds NaN to `faults` if a product is not finite.
 INLINE void score_step(Operands o, const uint4 queries[2][DEPTH_STEPS], Index batch, const Index query[2],
-                       Index first_key, Scores scores[2], float4* faults, bool is_plain) {
+                       Index first_key, const Keys* keys, Scores scores[2], float4* faults, bool is_plain) {
   UNROLL for (int pair = 0; pair < PIECE / 2; ++pair) {
-    const Index key = first_key + LANE / 8 * PIECE + 2 * pair + LANE / 4 % 2;
     float4 sums = (float4)(0);
     UNROLL for (int d = 0; d < DEPTH_STEPS; ++d) {
-      sums = multiply(queries[0][d], queries[1][d], as_uint4(read_keys(o, batch, key, d * 16 + LANE % 4 * 4)), sums,
-                      is_plain);
+      sums = multiply(queries[0][d], queries[1][d], keys->pieces[pair][d], sums, is_plain);
     }
     *faults += sums * 0.0f;
     FOR_EACH_PAIR(row, 2, i, 2) ELEMENT(scores[row], 2 * pair + i) = ELEMENT(sums, 2 * row + i);
@@ -122,6 +133,9 @@ INLINE bool attend(Operands o, Index batch, Index first_query, Softmax* softmax,
   softmax->totals = (float4)(0);
   FOR_EACH_COLUMN(d, j) softmax->sums[d][j] = (float4)(0);
 
+  // Values arrive while the scores are computed, and the next keys while those are weighed.
+  Keys keys[STEPS];
+  load_keys(o, batch, min(MOD(WARP, SPLIT) * CHUNK, LAST_CHUNK), keys);
   NO_UNROLL for (Index first_key = MOD(WARP, SPLIT) * CHUNK; first_key < KEYS; first_key += SPLIT * CHUNK) {
     Values values[STEPS][COLUMN_STEPS][PIECE];
     FOR_EACH_PAIR(step, STEPS, d, COLUMN_STEPS) UNROLL for (int i = 0; i < PIECE; ++i) {
@@ -130,8 +144,9 @@ INLINE bool attend(Operands o, Index batch, Index first_query, Softmax* softmax,
     }
     Scores weights[STEPS][2];
     UNROLL for (int step = 0; step < STEPS; ++step) {
-      score_step(o, queries, batch, query, first_key + step * STEP, weights[step], &faults, is_plain);
+      score_step(o, queries, batch, query, first_key + step * STEP, keys + step, weights[step], &faults, is_plain);
     }
+    if (KEYS > SPLIT * CHUNK) load_keys(o, batch, min(first_key + SPLIT * CHUNK, LAST_CHUNK), keys);
     weigh(softmax, weights);
     UNROLL for (int step = 0; step < STEPS; ++step) FOR_EACH_COLUMN(d, j) {
       softmax->sums[d][j] = multiply(piece_of_weights(weights[step][0]), piece_of_weights(weights[step][1]),

@@ -27,6 +27,8 @@
 /// What one work-item fetches, and where to.
 typedef struct {
   LhsRow rows[LHS_SLOTS / GROUP_SIZE];
+  // Rows that do not exist are not fetched: many requests for one line would queue up in the cache.
+  bool has_row[LHS_SLOTS / GROUP_SIZE];
   Index first_chunk;
   __global const int* rhs;  // the block's first chunk
   uint ring;
@@ -42,7 +44,7 @@ INLINE void fetch_rhs(const Feed* feed, int chunk) {
   }
 }
 
-INLINE void fetch_lhs_piece(Operands o, LhsRow row, Index chunk, int piece, uint target) {
+INLINE void fetch_lhs_piece(Operands o, LhsRow row, bool has_row, Index chunk, int piece, uint target) {
   const bool is_in_depth = PIECES == CHUNKS * 8 || chunk * 8 + piece < PIECES;
   // Where a chunk lies in one run, all work-items find the same one.
   const Index run = RUNS == 1                 ? 0
@@ -50,7 +52,7 @@ INLINE void fetch_lhs_piece(Operands o, LhsRow row, Index chunk, int piece, uint
                                               : DIV(chunk * 8 + piece, PIECES_PER_RUN);
   const Index position = (chunk * 8 + piece - run * PIECES_PER_RUN) * PIECE;
 #if COPIES_LHS
-  const bool exists = is_in_depth && !is_padding(row, run);
+  const bool exists = has_row && is_in_depth && !is_padding(row, run);
   const int elements = RUN_LENGTH % PIECE == 0 || position + PIECE <= RUN_LENGTH ? PIECE : RUN_LENGTH % PIECE;
   if (LHS_PADDING != 0 && !exists) {
     store_piece(target, (uint4)(LHS_PADDING));
@@ -58,7 +60,7 @@ INLINE void fetch_lhs_piece(Operands o, LhsRow row, Index chunk, int piece, uint
     start_copy(target, lhs_piece_address(o, row, run, position), exists ? elements * (16 / PIECE) : 0);
   }
 #else
-  store_piece(target, is_in_depth ? encode(load_lhs(o, row, run, position, false)) : (uint4)(LHS_PADDING));
+  store_piece(target, has_row && is_in_depth ? encode(load_lhs(o, row, run, position, false)) : (uint4)(LHS_PADDING));
 #endif
 }
 
@@ -68,7 +70,8 @@ INLINE void fetch_lhs(Operands o, const Feed* feed, int chunk) {
       feed->ring + MOD(chunk, STAGES) * STAGE_BYTES + place_of_piece(line_of_row(DIV(feed->item, 8)), piece);
   if (piece >= 2 * STEPS) return;
   UNROLL for (int turn = 0; turn < LHS_SLOTS / GROUP_SIZE; ++turn) {
-    fetch_lhs_piece(o, feed->rows[turn], feed->first_chunk + chunk, piece, target + turn * GROUP_SIZE * 16);
+    fetch_lhs_piece(o, feed->rows[turn], feed->has_row[turn], feed->first_chunk + chunk, piece,
+                    target + turn * GROUP_SIZE * 16);
   }
 }
 

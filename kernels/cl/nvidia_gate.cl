@@ -5,9 +5,9 @@
 
 #define TEAM_BARRIER(size) \
   __asm__ volatile("bar.sync %0, %1;" ::"r"(1 + (int)get_local_id(0) / (size)), "n"(size) : "memory")
-// Teams may reach this one from different places.
-#define CHAIN_BARRIER() __asm__ volatile("barrier.sync 0;" ::: "memory")
-// The last work-item keeps the counts, since its team is the first to be idle.
+#define CHAIN_BARRIER() __asm__ volatile("bar.sync 0;" ::: "memory")
+// The last warp keeps the counts, since its team is the first to be idle.
+#define IS_LEADING_WARP (team_in_chain(32) == CHAIN_GROUP_SIZE / 32 - 1)
 #define IS_LEADER (get_local_id(0) == CHAIN_GROUP_SIZE - 1)
 // Seconds' worth. Past it the results are wrong, and the host runs again with a launch for each call.
 #define MOST_POLLS (1 << 22)
@@ -18,6 +18,19 @@ INLINE uint place_in_chain_group() {
   uint place;
   __asm__ volatile("mov.u32 %0, %%tid.x;" : "=r"(place));
   return place % CHAIN_GROUP_SIZE;
+}
+
+/// Tells the compiler that `value` is the same throughout a warp. It then keeps one copy of it and of all that follows
+/// from it, and knows that no branch on it splits the warp.
+INLINE int warp_wide(int value) {
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
+  return value;
+}
+
+INLINE int team_in_chain(int size) {
+  return size == CHAIN_GROUP_SIZE ? 0
+         : size % 32 == 0         ? warp_wide(place_in_chain_group() / size)
+                                  : place_in_chain_group() / size;
 }
 
 /// It is all zeros between launches.
@@ -40,11 +53,12 @@ typedef struct {
 INLINE void wait_until_done(__global ChainState* state, int slots) {
   int done = 0;
   for (int polls = 0; done < slots; ++polls) {
-    if (polls == MOST_POLLS || (polls % 256 == 255 && state->timed_out)) {
+    if (polls == MOST_POLLS || (polls % 256 == 255 && warp_wide(state->timed_out))) {
       state->timed_out = 1;
       return;
     }
     __asm__ volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(done) : "l"(&state->done) : "memory");
+    done = warp_wide(done);
   }
 }
 
@@ -53,7 +67,7 @@ INLINE void wait_until_done(__global ChainState* state, int slots) {
 INLINE void pass_gate(Gate* gate) {
   if (gate->is_open) return;
   gate->is_open = true;
-  if (IS_LEADER) wait_until_done(gate->state, gate->earlier_slots);
+  if (IS_LEADING_WARP) wait_until_done(gate->state, gate->earlier_slots);
   CHAIN_BARRIER();
   if (IS_LEADER) gate->next_ticket = atomic_inc(&gate->state->drawn);
 }

@@ -2,6 +2,7 @@
 // nvidia_feed.cl brings.
 //
 // PRODUCT_ROW, STORES_IN_SCRATCH   as in gemm_local.cl
+// IS_PRODUCT_ROW(o, m)             whether row `m` exists
 
 #define BLOCKS_M CEIL_DIV(M, BLOCK_M)
 #define BLOCKS_N CEIL_DIV(N, BLOCK_N)
@@ -106,7 +107,10 @@ INLINE void run_tile(Operands o, int block, __local uint4* scratch) {
   const Index batch = PARTS == 1 ? layer : 0;
 
   Feed feed;
-  FOR_EACH_SLOT(turn, slot, LHS_SLOTS) feed.rows[turn] = lhs_row(batch, PRODUCT_ROW(o, block_m + DIV(slot, 8)));
+  FOR_EACH_SLOT(turn, slot, LHS_SLOTS) {
+    feed.rows[turn] = lhs_row(batch, PRODUCT_ROW(o, block_m + DIV(slot, 8)));
+    feed.has_row[turn] = IS_PRODUCT_ROW(o, block_m + DIV(slot, 8));
+  }
   feed.first_chunk = PARTS == 1 ? 0 : layer * PART_CHUNKS;
   feed.rhs = packed_rhs(o, batch, block_n * (CHUNKS * RHS_CHUNK_BYTES / 4));
   // The swizzle goes by address, and repeats every 8 lines.

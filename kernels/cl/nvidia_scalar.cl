@@ -34,12 +34,20 @@ INLINE Vector op_divide(Vector a, Vector b) {
   return fabs(correction) < fabs(quotient) * 0x1p-20f ? quotient + correction : quotient;
 }
 
-// The coarse forms are good to a few millionths, which is plenty for results that are rounded to half.
-
 INLINE Vector power_of_two(Vector x) {
   FOR_EACH_LANE __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(LANE_OF(x)));
   return x;
 }
+
+/// A second factor makes up for the rounding of the exponent.
+INLINE Vector op_exp(Vector x) {
+  x = op_minimum(op_maximum(x, (Vector)(-100.0f)), (Vector)(100.0f));
+  const Vector exponent = x * M_LOG2E_F;
+  const Vector rest = fma(exponent, (Vector)(0x1.05c61p-29f), fma(exponent, (Vector)(-0x1.62e43p-1f), x));
+  return power_of_two(exponent) * (1.0f + rest);
+}
+
+// The coarse forms are good to a few millionths, which is plenty for results that are rounded to half.
 
 INLINE Vector op_coarse_exp(Vector x) {
   return power_of_two(x * M_LOG2E_F);

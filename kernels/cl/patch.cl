@@ -24,6 +24,11 @@ INLINE int2 place_of_cell(Operands o, Index cell) {
   return (int2)(o.x * STRIDE_X - PAD_X + MOD(cell, CELLS_X), o.y * STRIDE_Y - PAD_Y + DIV(cell, CELLS_X));
 }
 
+INLINE bool is_pixel(Operands o, Index cell) {
+  const int2 place = place_of_cell(o, cell);
+  return (uint)place.x < IN_X && (uint)place.y < IN_Y;
+}
+
 /// Padding is computed from the nearest pixel, and then dropped.
 INLINE Index pixel_of_cell(Operands o, Index cell) {
   const int2 place = place_of_cell(o, cell);
@@ -35,8 +40,7 @@ INLINE __local Cell* cell_at(Operands o, Index cell, Index channel) {
 }
 
 INLINE void store_cell(Operands o, Index cell, Index channel, Cell value) {
-  const int2 place = place_of_cell(o, cell);
-  *cell_at(o, cell, channel) = (uint)place.x < IN_X && (uint)place.y < IN_Y ? value : (Cell)(PADDING);
+  *cell_at(o, cell, channel) = is_pixel(o, cell) ? value : (Cell)(PADDING);
 }
 
 INLINE Index pixel_of_output(Operands o, Index y, Index x) {

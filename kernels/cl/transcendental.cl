@@ -3,6 +3,12 @@
 // Those that activations use are written out, because CPU drivers call a function for each, or for each lane. The
 // polynomials are minimax fits, good to a few units in the last place.
 
+#ifdef HAS_OWN_INSTRUCTIONS
+// Where the result is far smaller than 1 and is taken from 1, its own error hardly counts.
+#define SMALL_EXP op_coarse_exp
+#else
+#define SMALL_EXP op_exp
+
 INLINE Vector op_exp(Vector x) {
   // x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer, and leaves it in the low bits.
   const Vector bounded = op_minimum(op_maximum(x, (Vector)(-87.0f)), (Vector)(89.0f));
@@ -18,6 +24,7 @@ INLINE Vector op_exp(Vector x) {
   const Vector power = AS(Vector, (AS(Unsigned, shifted) + 126u) << 23);
   return x < -86.9f ? (Vector)(0.0f) : p * power;
 }
+#endif
 
 INLINE Vector op_sigmoid(Vector x) {
   return op_divide((Vector)(1.0f), 1.0f + op_exp(-x));
@@ -43,7 +50,7 @@ INLINE Vector op_erf(Vector x) {
   far = far * magnitude - 0.638225615f;
   far = far * magnitude - 1.12704003f;
   far = far * magnitude - 0.000353708921f;
-  return magnitude < 1.0f ? near * x : with_sign_of(1.0f - op_exp(far), x);
+  return magnitude < 1.0f ? near * x : with_sign_of(1.0f - SMALL_EXP(far), x);
 }
 
 #if ON_CPU

@@ -280,7 +280,10 @@ class GemmGenerator {
 void add_gemm_loop(Lowering& lowering, KernelBuilder& builder, const Job& job, const Product& product,
                    const GemmConfig& config, GemmSink sink) {
   builder.define("STORES_IN_SCRATCH", static_cast<int>(sink == GemmSink::scratch));
-  if (sink == GemmSink::result) builder.define("PRODUCT_ROW(o, m)", "min((Index)(m), (Index)(M - 1))");
+  if (sink == GemmSink::result && !lowering.target().is_cpu()) {
+    builder.define("PRODUCT_ROW(o, m)", "(ROWS_OVERHANG ? min((Index)(m), (Index)(M - 1)) : (m))");
+    builder.define("IS_PRODUCT_ROW(o, m)", "(!ROWS_OVERHANG || (m) < M)");
+  }
   GemmGenerator(lowering, builder, job, product, config, sink).run();
 }
 
@@ -301,7 +304,7 @@ Kernel generate_gemm(Lowering& lowering, const Job& job) {
   const int64_t tiles = config.loop == GemmLoop::registers ? ceil_div(blocks, config.group_size) : blocks;
   KernelBuilder::Launch launch{tiles, config.group_size, config.scratch_bytes(problem)};
   if (config.loop == GemmLoop::matrix)
-    launch.resident_groups = nvidia::resident_groups(lowering.target(), problem, config);
+    launch.placement = nvidia::estimate(lowering.target(), problem, config).placement;
   // A rate counts the multiplications of the convolution as written, however few are made.
   const double flops =
       product.is_winograd ? 18 * static_cast<double>(job.anchor().type.size() * problem.run_length) : problem.flops();

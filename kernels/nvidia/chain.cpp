@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <utility>
 
 #include "kernels/nvidia/instructions.h"
 #include "kernels/nvidia/ptx.h"
@@ -12,10 +14,28 @@
 namespace fusecl::kernels::nvidia {
 namespace {
 
+constexpr int64_t kCacheLineBytes = 128;
+
+int64_t slots_of(const Target& target, const Kernel& kernel) {
+  return std::min<int64_t>(kernel.tiles, target.device.compute_units);
+}
+
 /// The distance between two teams' scratch, in units of 16 bytes.
 int64_t team_scratch(const Kernel& kernel) {
   constexpr int64_t kAlignment = 128;
   return round_up(static_cast<int64_t>(kernel.scratch_bytes), kAlignment) / 16;
+}
+
+/// A launch of its own keeps more work-items in flight, so each further turn of the teams loses part of its time.
+double cycles_lost_in_chain(const Target& target, const Kernel& kernel) {
+  constexpr double kLostInTurn = 550;
+  constexpr double kFlopsInLostCycle = 200;
+  const int teams = teams_in_chain(target, kernel);
+  if (teams == 0) return HUGE_VAL;
+  if (kernel.placement) return kernel.placement->cycles_lost_in_chain;
+  const int64_t turns = ceil_div(kernel.tiles, int64_t{teams} * target.device.compute_units);
+  const double flops_in_turn = kernel.flops / static_cast<double>(kernel.tiles) * teams;
+  return static_cast<double>(turns - 1) * (kLostInTurn + flops_in_turn / kFlopsInLostCycle);
 }
 
 /// The case for the calls `indices`, which share the body number `body`. That stands there only once, and is inlined,
@@ -32,11 +52,17 @@ std::string shared_case(const Target& target, const std::vector<Call>& calls, co
       choices += fmt::format(" address[{}] = {};", operand, to_source(calls[index].addresses[operand]));
     choices += " break; \\\n";
   }
+  std::string prefetches;
+  for (size_t operand = 0; operand < kernel.operands.size(); ++operand) {
+    const size_t bytes = kernel.operands[operand].constant_bytes;
+    if (bytes > 0 && std::cmp_less_equal(bytes, slots_of(target, kernel) * kChainGroupSize * kCacheLineBytes))
+      prefetches += fmt::format("PREFETCH_CONSTANT(address[{}], {}) ", operand, bytes);
+  }
   return fmt::format(
-      "  {}{{ \\\n    __global char* address[{}]; \\\n    switch (call) {{ \\\n{}    }} \\\n    {} {}; \\\n"
+      "  {}{{ \\\n    __global char* address[{}]; \\\n    switch (call) {{ \\\n{}    }} \\\n    {}{} {}; \\\n"
       "    FOR_EACH_TILE({}, {}, {}) {{ run_tile_{}(operands, tile, scratch + team * {});{} }} \\\n    break; \\\n  }} "
       "\\\n",
-      labels, kernel.operands.size(), choices, declare_operands(kernel, body, "address[{0}]"),
+      labels, kernel.operands.size(), choices, prefetches, declare_operands(kernel, body, "address[{0}]"),
       kernel.awaits_operands ? "operands.gate = &gate" : "pass_gate(&gate)", kernel.tiles,
       teams_in_chain(target, kernel), kernel.group_size, body, team_scratch(kernel),
       kernel.scratch_bytes > 0 ? fmt::format(" TEAM_BARRIER({});", kernel.group_size) : "");
@@ -54,11 +80,27 @@ int teams_in_chain(const Target& target, const Kernel& kernel) {
       std::min({int64_t{kChainGroupSize / kernel.group_size}, wanted, memory / (16 * team_scratch(kernel))}));
 }
 
-bool suits_chain(const Target& target, const Kernel& kernel) {
-  // Kernels without local memory have short tiles.
-  constexpr int64_t kMostShortTurns = 5;
-  const int64_t turns = kernel.scratch_bytes == 0 && kernel.flops < 1e8 ? kMostShortTurns : kMostTurnsInChain;
-  return kernel.tiles <= turns * teams_in_chain(target, kernel) * target.device.compute_units;
+std::vector<size_t> cut_into_launches(const Target& target, const std::vector<const Kernel*>& kernels) {
+  constexpr double kChainStartCycles = 2500;
+  // The cheapest way to run the first `end` kernels, and where its last launch starts.
+  std::vector<double> cycles(kernels.size() + 1);
+  std::vector<size_t> starts(kernels.size() + 1);
+  // The cheapest way that ends in a chain.
+  double chain_cycles = HUGE_VAL;
+  size_t chain_start = 0;
+  for (size_t index = 0; index < kernels.size(); ++index) {
+    const double alone = cycles[index] + kLaunchCycles;
+    if (alone + kChainStartCycles < chain_cycles) {
+      chain_cycles = alone + kChainStartCycles;
+      chain_start = index;
+    }
+    chain_cycles += cycles_lost_in_chain(target, *kernels[index]);
+    cycles[index + 1] = std::min(alone, chain_cycles);
+    starts[index + 1] = chain_cycles < alone ? chain_start : index;
+  }
+  std::vector<size_t> lengths;
+  for (size_t end = kernels.size(); end > 0; end = starts[end]) lengths.push_back(end - starts[end]);
+  return {lengths.rbegin(), lengths.rend()};
 }
 
 std::string chain_source(const Target& target, const std::vector<Call>& calls, const std::vector<size_t>& bodies,
@@ -72,7 +114,7 @@ std::string chain_source(const Target& target, const std::vector<Call>& calls, c
     first_slots += fmt::format("{}, ", first_slot);
     if (!calls[index].is_dispatched) continue;
     calls_by_body[bodies[index]].push_back(index);
-    first_slot += std::min<int64_t>(kernel.tiles, target.device.compute_units);
+    first_slot += slots_of(target, kernel);
     scratch = std::max(scratch, teams_in_chain(target, kernel) * team_scratch(kernel));
   }
   std::string cases = "\\\n";

@@ -35,10 +35,11 @@ int64_t sums_in_registers(const GemmProblem& problem, const GemmConfig& config) 
 }
 
 /// About the registers with which a work-item of the loop spills none.
-int64_t registers_of(const GemmProblem& problem, const GemmConfig& config) {
+int64_t registers_of(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
   const int64_t staged = problem.has_plain_lhs ? 0 : 64 * config.block_m / config.group_size;
   const int64_t fragments = has_words(problem) || problem.needs_row_sums ? 8 * config.tile_m : 0;
-  return sums_in_registers(problem, config) + staged + fragments + 48;
+  const bool looks_ahead = problem.matrix_format == MatrixFormat::f32 && overlaps_products(target, problem, config);
+  return sums_in_registers(problem, config) + staged + fragments + (looks_ahead ? 32 : 0) + 48;
 }
 
 /// The cycles for which one work-group keeps each part of its compute unit busy, and those that it takes alone.
@@ -112,38 +113,36 @@ size_t ring_bytes(const GemmProblem& problem, const GemmConfig& config) {
   return (config.stages * (config.block_m + planes_of(problem.matrix_format) * config.block_n) + 8) * kLineBytes;
 }
 
-int resident_groups(const Target& target, const GemmProblem& problem, const GemmConfig& config, const Sequel& sequel) {
+Estimate estimate(const Target& target, const GemmProblem& problem, const GemmConfig& config, const Sequel& sequel) {
   constexpr int64_t kRegistersInUnit = 65536;
-  constexpr int64_t kReservedBytes = 1024;  // The driver's, for each group.
-  const int64_t registers = round_up(std::max(registers_of(problem, config), sequel.registers), 8);
-  const auto bytes = static_cast<int64_t>(std::max(ring_bytes(problem, config), sequel.scratch_bytes));
-  const int64_t by_memory = (target.device.matrix_memory_bytes + kReservedBytes) / (bytes + kReservedBytes);
-  return static_cast<int>(
-      std::max<int64_t>(std::min(kRegistersInUnit / (registers * config.group_size), by_memory), 1));
-}
-
-double expected_cycles(const Target& target, const GemmProblem& problem, const GemmConfig& config,
-                       const Sequel& sequel) {
-  constexpr double kOwnLaunch = 5360;
+  constexpr int64_t kMostRegistersInChain = 176;  // Past that, the chain's own make it spill.
+  constexpr int64_t kReservedBytes = 1024;        // The driver's, for each group.
   constexpr double kFurtherStep = 2000;
   constexpr double kAddByte = 0.086;
-  const int64_t turns = ceil_div(config.blocks(problem), target.device.compute_units);
-  const int resident = resident_groups(target, problem, config, sequel);
-  const int teams = std::min(resident, kChainGroupSize / config.group_size);
-  const bool is_chained = turns <= kMostTurnsInChain * teams;
-  const int64_t side_by_side = is_chained ? teams : resident;
-  const int64_t whole_rounds = (turns - 1) / side_by_side;
-  const Load load = load_of(target, problem, config, sequel);
+  const int64_t registers = round_up(std::max(registers_of(target, problem, config), sequel.registers), 8);
+  const auto bytes = static_cast<int64_t>(std::max(ring_bytes(problem, config), sequel.scratch_bytes));
+  const int64_t by_memory = (target.device.matrix_memory_bytes + kReservedBytes) / (bytes + kReservedBytes);
+  const int64_t resident =
+      std::max<int64_t>(std::min(kRegistersInUnit / (registers * config.group_size), by_memory), 1);
 
-  double cycles = static_cast<double>(whole_rounds) * load.cycles_of(side_by_side) +
-                  load.cycles_of(turns - whole_rounds * side_by_side);
-  if (!is_chained) cycles += kOwnLaunch;
+  const Load load = load_of(target, problem, config, sequel);
+  const int64_t turns = ceil_div(config.blocks(problem), target.device.compute_units);
+  const auto cycles_with = [&](int64_t side_by_side) {
+    const int64_t whole_rounds = (turns - 1) / side_by_side;
+    return static_cast<double>(whole_rounds) * load.cycles_of(side_by_side) +
+           load.cycles_of(turns - whole_rounds * side_by_side);
+  };
+  const double alone = cycles_with(resident);
+  const double lost = registers > kMostRegistersInChain
+                          ? HUGE_VAL
+                          : cycles_with(std::min<int64_t>(resident, kChainGroupSize / config.group_size)) - alone;
+  double cycles = alone + std::min(lost, kLaunchCycles);
   if (config.parts > 1)
     cycles += kFurtherStep +
               kAddByte * static_cast<double>(4 * problem.m * problem.n * config.parts) / target.device.compute_units;
   // The other loops pack integers too.
   if (!problem.has_constant_rhs && !problem.is_integer) cycles += 2 * kFurtherStep;
-  return cycles;
+  return {cycles, {static_cast<int>(resident), lost}};
 }
 
 bool has_lhs_in_registers(const Target& target, const GemmProblem& problem) {
@@ -155,7 +154,8 @@ bool overlaps_products(const Target& target, const GemmProblem& problem, const G
   const bool has_room = config.stages >= std::min<int64_t>(4, chunks_of(problem, config) / config.parts);
   if (!has_room || !problem.has_plain_lhs || target.device.matrix_units != MatrixUnits::wgmma) return false;
   // Split floats then hold the fragments of two chunks.
-  if (problem.matrix_format == MatrixFormat::f32) return config.tile_m == 2;
+  constexpr int64_t kLookAhead = 2;
+  if (problem.matrix_format == MatrixFormat::f32) return config.tile_m == kLookAhead;
   return !has_lhs_in_registers(target, problem);
 }
 
@@ -178,7 +178,7 @@ void offer_matrix_configs(const Target& target, const GemmProblem& problem, Offe
       for (const int stages : {2, 3, 4, 6, 8, 12, 16}) {
         config.stages = static_cast<int>(std::min<int64_t>(stages, chunks));
         if (std::cmp_greater(ring_bytes(problem, config), target.device.matrix_memory_bytes)) break;
-        offers.emplace(expected_cycles(target, problem, config), config);
+        offers.emplace(estimate(target, problem, config).cycles, config);
         if (stages >= chunks) break;
       }
     }

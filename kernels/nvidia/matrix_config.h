@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/gemm/config.h"
+#include "kernels/kernel.h"
 
 namespace fusecl::kernels::nvidia {
 
@@ -21,11 +22,14 @@ struct Sequel {
   size_t scratch_bytes = 0;
 };
 
-/// The work-groups that a compute unit can hold at once.
-int resident_groups(const Target& target, const GemmProblem& problem, const GemmConfig& config,
-                    const Sequel& sequel = {});
-double expected_cycles(const Target& target, const GemmProblem& problem, const GemmConfig& config,
-                       const Sequel& sequel = {});
+struct Estimate {
+  /// In a chain or in a launch of its own, whichever is faster.
+  double cycles = 0;
+  Placement placement{};
+};
+
+Estimate estimate(const Target& target, const GemmProblem& problem, const GemmConfig& config,
+                  const Sequel& sequel = {});
 
 /// Whether the left operand passes through registers on its way to the units.
 bool has_lhs_in_registers(const Target& target, const GemmProblem& problem);

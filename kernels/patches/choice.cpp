@@ -90,7 +90,7 @@ std::multimap<double, Patches> offer_patches(const Target& target, const GemmPro
       if (std::cmp_greater(patches->scratch_bytes(problem), memory)) continue;
       choose_strips(window, *patches);
       offers.emplace(config.loop == GemmLoop::matrix
-                         ? nvidia::expected_cycles(target, problem, config, patches->sequel(window))
+                         ? nvidia::estimate(target, problem, config, patches->sequel(window)).cycles
                          : product_cycles + cycles_behind_local_loop(target, problem, *patches, window),
                      *patches);
     }

@@ -54,6 +54,7 @@ Kernel generate_patches(Lowering& lowering, const Job& product, const Job& windo
   builder.nest("_of_product", [&] {
     add_epilogue_as("value_of_pixel", builder, product, problem.n, kWidth);
     builder.define("PRODUCT_ROW(o, m)", "pixel_of_cell(o, m)");
+    builder.define("IS_PRODUCT_ROW(o, m)", "is_pixel(o, m)");
     builder.define("epilogue(o, row, column, sum)", "value_of_pixel(o, pixel_of_cell(o, row), column, sum)");
     builder.define("store_result", "store_cell");
     add_gemm_loop(lowering, builder, product, operands, config, GemmSink::scratch);
@@ -61,7 +62,7 @@ Kernel generate_patches(Lowering& lowering, const Job& product, const Job& windo
 
   KernelBuilder::Launch launch{blocks, config.group_size, patches.scratch_bytes(problem)};
   if (config.loop == GemmLoop::matrix)
-    launch.resident_groups = nvidia::resident_groups(lowering.target(), problem, config, patches.sequel(window));
+    launch.placement = nvidia::estimate(lowering.target(), problem, config, patches.sequel(window)).placement;
   const bool is_pool = window.anchor().is<ir::Pool>();
   const auto taps = static_cast<double>(taps_of(window_of(window)) * window.anchor().type.size());
   return std::move(builder).finish(is_pool ? "product_pool" : "product_depthwise", launch,
