@@ -39,10 +39,7 @@ void KernelBuilder::add_reader(std::string_view name, const ir::Access& access, 
 }
 
 std::string KernelBuilder::pointer(const ir::Access& access, DataType type, bool is_written) {
-  const ir::Storage& storage = layout_.storages[access.storage];
-  const size_t offset = static_cast<size_t>(access.view.offset) * size_of(type);
-  const Operand operand{access.storage, offset, type, is_written,
-                        storage.is_constant() ? storage.byte_size() - offset : 0};
+  const Operand operand{access.storage, static_cast<size_t>(access.view.offset) * size_of(type), type, is_written};
   const auto index = std::ranges::find(kernel_.operands, operand) - kernel_.operands.begin();
   if (index == std::ssize(kernel_.operands)) kernel_.operands.push_back(operand);
   return fmt::format("o.p{}", index);

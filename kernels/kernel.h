@@ -19,8 +19,6 @@ struct Operand {
   size_t byte_offset = 0;
   DataType data_type = DataType::f32;
   bool is_written = false;
-  /// How many bytes lie behind the pointer, if they are constant.
-  size_t constant_bytes = 0;
 
   bool operator==(const Operand&) const = default;
 };

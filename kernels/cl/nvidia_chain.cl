@@ -18,10 +18,6 @@
   NO_UNROLL for (int team = team_in_chain(size), tile = slot + team * slots; team < (teams) && tile < (tiles); \
                  tile += (teams)*slots)
 
-/// The slots share out a constant's lines, and ask for them before they wait. A large model's do not stay in the cache.
-#define PREFETCH_CONSTANT(address, bytes) \
-  if (line_start < (bytes)) __asm__ volatile("prefetch.global.L2 [%0];" ::"l"((address) + line_start));
-
 /// The last group to leave clears the counts for the next launch.
 INLINE void leave_chain(__global ChainState* state) {
   uint gone;
@@ -49,7 +45,6 @@ __kernel __attribute__((reqd_work_group_size(CHAIN_GROUP_SIZE, 1, 1))) void disp
     const int earlier = kFirstSlots[call] - base;
     const int slot = ticket - earlier;
     const int slots = kFirstSlots[call + 1] - base - earlier;
-    const uint line_start = (slot * CHAIN_GROUP_SIZE + get_local_id(0)) * 128;
     Gate gate = {state, earlier, false, 0};
     // A zero that the compiler cannot see through keeps it from working out every address ahead of the loop.
     SHIFT_BUFFERS(ticket >> 31)

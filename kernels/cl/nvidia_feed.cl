@@ -16,8 +16,6 @@
 
 #define PART_CHUNKS (CHUNKS / PARTS)
 #define AHEAD (PART_CHUNKS <= STAGES ? PART_CHUNKS : STAGES - 1 - OVERLAPS)
-// A small block multiplies a chunk sooner than it can wait for one, so it waits only once.
-#define ARRIVES_AT_ONCE (PART_CHUNKS <= STAGES && BLOCK_M * BLOCK_N <= 4096)
 #define STEPS (PIECES < 8 ? CEIL_DIV(PIECES, 2) : 4)
 #define LHS_CHUNK_BYTES (BLOCK_M * LINE_BYTES)
 #define STAGE_BYTES (LHS_CHUNK_BYTES + RHS_CHUNK_BYTES)
@@ -88,7 +86,6 @@ INLINE void open_feed(Operands o, const Feed* feed) {
 
 /// Asks for the chunk that is AHEAD of `chunk`, if there is one, as one batch of copies.
 INLINE void fetch_ahead(Operands o, const Feed* feed, int chunk) {
-  if (ARRIVES_AT_ONCE) return;
   if (AHEAD < PART_CHUNKS && chunk + AHEAD < PART_CHUNKS) {
     fetch_rhs(feed, chunk + AHEAD);
     fetch_lhs(o, feed, chunk + AHEAD);
@@ -96,9 +93,10 @@ INLINE void fetch_ahead(Operands o, const Feed* feed, int chunk) {
   commit_copies();
 }
 
-INLINE void wait_for_chunk(int chunk) {
-  if (ARRIVES_AT_ONCE && chunk > 0) return;
-  WAIT_FOR_COPIES(ARRIVES_AT_ONCE ? 0 : AHEAD - 1);
-  PUBLISH_LOCAL_MEMORY();
-  barrier(CLK_LOCAL_MEM_FENCE);
-}
+/// Waits until the whole group has all the chunks that were asked for, except for the last `on_their_way`.
+#define WAIT_FOR_CHUNKS(on_their_way) \
+  do {                                \
+    WAIT_FOR_COPIES(on_their_way);    \
+    PUBLISH_LOCAL_MEMORY();           \
+    barrier(CLK_LOCAL_MEM_FENCE);     \
+  } while (false)

@@ -10,14 +10,13 @@
 // that goes through registers may call a function, which no product may run across.
 #define FETCHES_FIRST (OVERLAPS || !COPIES_LHS)
 
-// Split floats must finish a chunk before they start the next, so they overlap only the steps that lead up to that.
-#define LOOKS_AHEAD (OVERLAPS && FORMAT == FORMAT_F32)
-
-INLINE LhsChunk open_chunk(Operands o, const Feed* feed, uint lhs, int chunk) {
-  wait_for_chunk(chunk);
-  if (FETCHES_FIRST) fetch_ahead(o, feed, chunk);
-  return lhs_chunk(lhs + MOD(chunk, STAGES) * STAGE_BYTES);
-}
+// A small block multiplies a chunk sooner than it can wait for one, so it waits only once.
+#define WAITS_ONCE (PART_CHUNKS <= STAGES && BLOCK_M * BLOCK_N <= 4096)
+#if WAITS_ONCE && OVERLAPS
+#define CHUNK_UNROLL UNROLL
+#else
+#define CHUNK_UNROLL NO_UNROLL
+#endif
 
 /// `lhs` and `rhs` are where this work-item's bands start in the first stage.
 INLINE void multiply_part(Operands o, const Feed* feed, uint lhs, uint rhs, Sums* totals) {
@@ -25,21 +24,16 @@ INLINE void multiply_part(Operands o, const Feed* feed, uint lhs, uint rhs, Sums
   clear_sums(&sums);
   clear_sums(totals);
   pin_sums(&sums);
-  LhsChunk fragments;
-  if (LOOKS_AHEAD) fragments = open_chunk(o, feed, lhs, 0);
-#if ARRIVES_AT_ONCE && !LHS_IN_REGISTERS
-  UNROLL
-#else
-  NO_UNROLL
-#endif
-  for (int chunk = 0; chunk < PART_CHUNKS; ++chunk) {
-    if (!LOOKS_AHEAD) fragments = open_chunk(o, feed, lhs, chunk);
-    start_products(&sums, fragments, rhs + MOD(chunk, STAGES) * STAGE_BYTES);
-    if (!FETCHES_FIRST) fetch_ahead(o, feed, chunk);
-    if (LOOKS_AHEAD && chunk + 1 < PART_CHUNKS) fragments = open_chunk(o, feed, lhs, chunk + 1);
-#if !OVERLAPS || LOOKS_AHEAD
+  if (WAITS_ONCE) WAIT_FOR_CHUNKS(0);
+  CHUNK_UNROLL for (int chunk = 0; chunk < PART_CHUNKS; ++chunk) {
+    if (!WAITS_ONCE) WAIT_FOR_CHUNKS(AHEAD - 1);
+    if (!WAITS_ONCE && FETCHES_FIRST) fetch_ahead(o, feed, chunk);
+    const uint stage = MOD(chunk, STAGES) * STAGE_BYTES;
+    start_products(&sums, lhs + stage, rhs + stage);
+    if (!WAITS_ONCE && !FETCHES_FIRST) fetch_ahead(o, feed, chunk);
+#if !OVERLAPS
     WAIT_FOR_PRODUCTS(0);
-#elif !ARRIVES_AT_ONCE
+#elif !WAITS_ONCE
     WAIT_FOR_PRODUCTS(1);
 #endif
 #if FORMAT == FORMAT_F32

@@ -68,22 +68,13 @@ INLINE void multiply_step(Sums* sums, LhsStep lhs, uint rhs, int step, bool keep
 #endif
 }
 
-typedef struct {
-  LhsStep steps[STEPS];
-} LhsChunk;
-
-INLINE LhsChunk lhs_chunk(uint lines) {
-  LhsChunk lhs;
-  UNROLL for (int step = 0; step < STEPS; ++step) lhs.steps[step] = lhs_step(lines, step);
-  return lhs;
-}
-
 #if FORMAT == FORMAT_F32
 
 /// Starts to replace `sums` by the chunk's product, as low x high + high x low + high x high. The units round each
 /// addition towards zero, so the small terms go first, while the sums are small too.
-INLINE void start_products(Sums* sums, LhsChunk lhs, uint rhs) {
-  LhsStep* high = lhs.steps;
+INLINE void start_products(Sums* sums, uint lhs, uint rhs) {
+  LhsStep high[STEPS];
+  UNROLL for (int step = 0; step < STEPS; ++step) high[step] = lhs_step(lhs, step);
   UNROLL for (int step = 0; step < STEPS; ++step) {
     LhsStep low;
     UNROLL for (int band = 0; band < BANDS; ++band) {
@@ -102,8 +93,9 @@ INLINE void start_products(Sums* sums, LhsChunk lhs, uint rhs) {
 #else
 
 /// Starts to add the chunk's product to `sums`.
-INLINE void start_products(Sums* sums, LhsChunk lhs, uint rhs) {
-  LhsStep* steps = lhs.steps;
+INLINE void start_products(Sums* sums, uint lhs, uint rhs) {
+  LhsStep steps[STEPS];
+  UNROLL for (int step = 0; step < STEPS; ++step) steps[step] = lhs_step(lhs, step);
   FOR_EACH_PAIR(step, STEPS, band, BANDS) {
 #if FORMAT == FORMAT_TF32
     steps[step].bands[band] = rounded_to_tf32(steps[step].bands[band]);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <utility>
 
 #include "kernels/nvidia/instructions.h"
 #include "kernels/nvidia/ptx.h"
@@ -13,12 +12,6 @@
 
 namespace fusecl::kernels::nvidia {
 namespace {
-
-constexpr int64_t kCacheLineBytes = 128;
-
-int64_t slots_of(const Target& target, const Kernel& kernel) {
-  return std::min<int64_t>(kernel.tiles, target.device.compute_units);
-}
 
 /// The distance between two teams' scratch, in units of 16 bytes.
 int64_t team_scratch(const Kernel& kernel) {
@@ -52,17 +45,11 @@ std::string shared_case(const Target& target, const std::vector<Call>& calls, co
       choices += fmt::format(" address[{}] = {};", operand, to_source(calls[index].addresses[operand]));
     choices += " break; \\\n";
   }
-  std::string prefetches;
-  for (size_t operand = 0; operand < kernel.operands.size(); ++operand) {
-    const size_t bytes = kernel.operands[operand].constant_bytes;
-    if (bytes > 0 && std::cmp_less_equal(bytes, slots_of(target, kernel) * kChainGroupSize * kCacheLineBytes))
-      prefetches += fmt::format("PREFETCH_CONSTANT(address[{}], {}) ", operand, bytes);
-  }
   return fmt::format(
-      "  {}{{ \\\n    __global char* address[{}]; \\\n    switch (call) {{ \\\n{}    }} \\\n    {}{} {}; \\\n"
+      "  {}{{ \\\n    __global char* address[{}]; \\\n    switch (call) {{ \\\n{}    }} \\\n    {} {}; \\\n"
       "    FOR_EACH_TILE({}, {}, {}) {{ run_tile_{}(operands, tile, scratch + team * {});{} }} \\\n    break; \\\n  }} "
       "\\\n",
-      labels, kernel.operands.size(), choices, prefetches, declare_operands(kernel, body, "address[{0}]"),
+      labels, kernel.operands.size(), choices, declare_operands(kernel, body, "address[{0}]"),
       kernel.awaits_operands ? "operands.gate = &gate" : "pass_gate(&gate)", kernel.tiles,
       teams_in_chain(target, kernel), kernel.group_size, body, team_scratch(kernel),
       kernel.scratch_bytes > 0 ? fmt::format(" TEAM_BARRIER({});", kernel.group_size) : "");
@@ -114,7 +101,7 @@ std::string chain_source(const Target& target, const std::vector<Call>& calls, c
     first_slots += fmt::format("{}, ", first_slot);
     if (!calls[index].is_dispatched) continue;
     calls_by_body[bodies[index]].push_back(index);
-    first_slot += slots_of(target, kernel);
+    first_slot += std::min<int64_t>(kernel.tiles, target.device.compute_units);
     scratch = std::max(scratch, teams_in_chain(target, kernel) * team_scratch(kernel));
   }
   std::string cases = "\\\n";

@@ -35,11 +35,10 @@ int64_t sums_in_registers(const GemmProblem& problem, const GemmConfig& config) 
 }
 
 /// About the registers with which a work-item of the loop spills none.
-int64_t registers_of(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
+int64_t registers_of(const GemmProblem& problem, const GemmConfig& config) {
   const int64_t staged = problem.has_plain_lhs ? 0 : 64 * config.block_m / config.group_size;
   const int64_t fragments = has_words(problem) || problem.needs_row_sums ? 8 * config.tile_m : 0;
-  const bool looks_ahead = problem.matrix_format == MatrixFormat::f32 && overlaps_products(target, problem, config);
-  return sums_in_registers(problem, config) + staged + fragments + (looks_ahead ? 32 : 0) + 48;
+  return sums_in_registers(problem, config) + staged + fragments + 48;
 }
 
 /// The cycles for which one work-group keeps each part of its compute unit busy, and those that it takes alone.
@@ -81,7 +80,6 @@ Load load_of(const Target& target, const GemmProblem& problem, const GemmConfig&
   const double epilogue = 2 + (config.parts > 1 ? 0 : problem.epilogue_instructions);
   const double stored = problem.stores_locally ? 0 : rows * std::min(columns, static_cast<double>(problem.n));
   const bool overlaps = overlaps_products(target, problem, config);
-  const bool drains = !overlaps || problem.matrix_format == MatrixFormat::f32;
   const double copy_latency = chunks > config.stages ? kCopyLatency / (config.stages - (overlaps ? 2 : 1)) : 0;
 
   Load load;
@@ -93,7 +91,7 @@ Load load_of(const Target& target, const GemmProblem& problem, const GemmConfig&
                (problem.has_plain_lhs ? 0 : full_chunks * rows * kStageLine);
   load.memory = full_chunks * (rows + planes * columns) * kCopyLine +
                 stored * (has_words(problem) || config.parts > 1 ? 4 : 2) * kStoreByte;
-  load.alone = kGroupLatency + chunks * (kChunkLatency + (drains ? kDrainLatency : 0) + copy_latency) +
+  load.alone = kGroupLatency + chunks * (kChunkLatency + (overlaps ? 0 : kDrainLatency) + copy_latency) +
                0.69 * load.matrix_units + kSequelLatency * sequel.instructions;
   return load;
 }
@@ -119,7 +117,7 @@ Estimate estimate(const Target& target, const GemmProblem& problem, const GemmCo
   constexpr int64_t kReservedBytes = 1024;        // The driver's, for each group.
   constexpr double kFurtherStep = 2000;
   constexpr double kAddByte = 0.086;
-  const int64_t registers = round_up(std::max(registers_of(target, problem, config), sequel.registers), 8);
+  const int64_t registers = round_up(std::max(registers_of(problem, config), sequel.registers), 8);
   const auto bytes = static_cast<int64_t>(std::max(ring_bytes(problem, config), sequel.scratch_bytes));
   const int64_t by_memory = (target.device.matrix_memory_bytes + kReservedBytes) / (bytes + kReservedBytes);
   const int64_t resident =
@@ -152,11 +150,7 @@ bool has_lhs_in_registers(const Target& target, const GemmProblem& problem) {
 bool overlaps_products(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
   // It takes one stage away from the copies.
   const bool has_room = config.stages >= std::min<int64_t>(4, chunks_of(problem, config) / config.parts);
-  if (!has_room || !problem.has_plain_lhs || target.device.matrix_units != MatrixUnits::wgmma) return false;
-  // Split floats then hold the fragments of two chunks.
-  constexpr int64_t kLookAhead = 2;
-  if (problem.matrix_format == MatrixFormat::f32) return config.tile_m == kLookAhead;
-  return !has_lhs_in_registers(target, problem);
+  return has_room && problem.has_plain_lhs && !has_lhs_in_registers(target, problem);
 }
 
 void offer_matrix_configs(const Target& target, const GemmProblem& problem, Offers& offers) {
