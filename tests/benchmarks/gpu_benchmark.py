@@ -1,148 +1,113 @@
-"""Whole models on an NVIDIA GPU, beside compiled PyTorch replayed as a CUDA graph. Prints Markdown.
+"""fusecl on an NVIDIA GPU beside its peers, with default settings. Prints Markdown.
 
-    gpu_benchmark.py FOLDER [--models NAME...] [--batches N...] [--precisions f32 f16]
+    gpu_benchmark.py FOLDER [TABLE...]
 
-The networks have random weights. PyTorch runs with freezing, channels-last, cuDNN's benchmark mode and TF32 off.
-Both sides are timed from the call until the device is done, with inputs and outputs left on it. Each row is saved in
-FOLDER as it finishes, and a second call does only the missing ones.
+It needs torch, torchvision, timm, transformers, onnx and tinygrad, and FUSECL_TEST_DATA for the 8-bit model. Each row is
+saved in FOLDER as it finishes, and a second call does only the missing ones. docs/gpu-performance.md gives the method.
 """
 
 import argparse
-import itertools
 import json
 import multiprocessing
 import os
 import statistics
 import subprocess
-import time
+import tempfile
+import traceback
 from pathlib import Path
 
-PROGRAM = os.environ.get("FUSECL_PROGRAM", Path(__file__).resolve().parents[2] / "build" / "fusecl")
+import torch
+from gpu_rows import TABLES
+from timing import PROGRAM, THREADS, median_ms, print_head, print_row
 
 
-def network(name, batch):
-    """The module and an input for it."""
-    import torch
-    import torchvision
-    from transformers import BertConfig, BertModel
+# Python's own copy, since the Khronos loader cuts OCL_ICD_FILENAMES short in a process that has used OpenCL.
+ENVIRONMENT = os.environ
 
-    class Encoder(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            config = BertConfig(hidden_size=384, num_hidden_layers=6, num_attention_heads=12, intermediate_size=1536)
-            self.bert = BertModel(config, add_pooling_layer=False)
 
-        def forward(self, tokens):
-            return self.bert(input_ids=tokens).last_hidden_state
+def record_of(folder, table, row):
+    return folder / "_".join(map(str, (table, *row)))
 
+
+def bench(arguments):
+    command = [PROGRAM, "bench", *arguments, "--device", "gpu", "--json", "--runs", "100"]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=ENVIRONMENT).stdout)
+
+
+def prepare(scratch, record, table, row):
+    """The row's `Match`, and whether each of fusecl's sides passed `validate`."""
     torch.manual_seed(0)
-    if name == "minilm":
-        return Encoder().eval(), torch.randint(0, 30000, (batch, 128))
-    model = getattr(torchvision.models, name)()
-    # Without statistics from a real batch, a deep network's activations fade away or leave half's range.
-    for module in model.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            module.momentum = 1.0
-            torch.nn.init.uniform_(module.weight, 0.2, 0.4)
-    with torch.no_grad():
-        model.train()(torch.rand(4, 3, 224, 224) * 2 - 1)
-    return model.eval(), torch.rand(batch, 3, 224, 224) * 2 - 1
+    match = TABLES[table].function(Path(tempfile.mkdtemp(dir=scratch)) / "model.onnx", *row)
+    with record.with_suffix(".txt").open("w") as log:
+        sides = [side for side in (match.ours, *match.peers) if isinstance(side, list)]
+        commands = ([PROGRAM, "validate", *side, "--device", "gpu"] for side in sides)
+        return match, [subprocess.Popen(command, stdout=log, stderr=log, env=ENVIRONMENT) for command in commands]
 
 
-def compiled_peer(model, example, precision):
-    """A function that runs the model once and waits for it."""
-    import torch
-    import torch._inductor.config
-
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
-    torch._inductor.config.freezing = True
-    dtype = torch.float16 if precision == "f16" else torch.float32
-    model, example = model.to("cuda", dtype), example.cuda()
-    if example.is_floating_point():
-        model = model.to(memory_format=torch.channels_last)
-        example = example.to(dtype, memory_format=torch.channels_last)
-    graph = torch.cuda.CUDAGraph()
-    with torch.no_grad():
-        compiled = torch.compile(model)
-        for _ in range(3):
-            compiled(example)
-        with torch.cuda.graph(graph):
-            compiled(example)
-
-    def run(_kept_alive=(compiled, example)):
-        graph.replay()
-        torch.cuda.synchronize()
-
-    return run
+def measure(match):
+    ours = bench(match.ours)
+    peer = min(bench(peer)["device_ms"] if isinstance(peer, list) else median_ms(peer, runs=100) for peer in match.peers)
+    return {**ours, "ms": ours[match.measure], "peer_ms": peer, "note": match.note}
 
 
-def median_ms(run):
-    times = []
-    for _ in range(110):
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[10:]) * 1e3
-
-
-def measure(path, row, all_ready, timing):
-    """Rows compile side by side, which takes minutes. Once all have, each has the card to itself in turn."""
-    name, batch, precision = row
-    try:
-        import torch
-
-        torch.set_num_threads(1)
-        model, example = network(name, batch)
-        exported = path.with_suffix(".onnx")
-        torch.onnx.export(model, (example,), exported, dynamo=False, opset_version=17)
-        flags = [exported, "--device", "gpu", "--precision", precision]
-        validation = subprocess.Popen([PROGRAM, "validate", *flags], stdout=path.with_suffix(".txt").open("w"))
-        peer = compiled_peer(model, example, precision)
-        validation.wait()
-    finally:
+def work(folder, rows, all_ready, card):
+    """Rows compile and validate side by side, which takes minutes. Once all have, each has the card to itself."""
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as scratch:
+        prepared = []
+        for table, row in rows:
+            record = record_of(folder, table, row)
+            try:
+                prepared.append((record, *prepare(scratch, record, table, row)))
+            except Exception:
+                traceback.print_exc()
+        verdicts = [not any([check.wait() for check in checks]) for _, _, checks in prepared]
         all_ready.wait()
-    with timing:
-        ours = json.loads(
-            subprocess.run([PROGRAM, "bench", *flags, "--json"], check=True, stdout=subprocess.PIPE).stdout
-        )
-        path.write_text(json.dumps({**ours, "peer_ms": median_ms(peer), "valid": validation.returncode == 0}))
-    exported.unlink()
+        for (record, match, _), is_valid in zip(prepared, verdicts, strict=True):
+            with card:
+                record.with_suffix(".json").write_text(json.dumps({**measure(match), "valid": is_valid}))
+
+
+def report(folder, name):
+    """Prints the table, and returns whether it is whole and valid."""
+    table = TABLES[name]
+    records = {row: record_of(folder, name, row).with_suffix(".json") for row in table.rows}
+    results = {row: json.loads(record.read_text()) for row, record in records.items() if record.exists()}
+    print_head(name, "fusecl, ms", f"{table.peer}, ms", "speed-up", "host to host, ms", "validate", "note")
+    for row, result in results.items():
+        times = [f"{result[key]:.3f}" for key in ("ms", "peer_ms", "median_ms")]
+        speed_up = f"{result['peer_ms'] / result['ms']:.2f}"
+        verdict = "passed" if result["valid"] else "FAILED"
+        print_row(" ".join(map(str, row)), *times[:2], speed_up, times[2], verdict, result["note"])
+    if results:
+        mean = statistics.geometric_mean(result["peer_ms"] / result["ms"] for result in results.values())
+        devices = ", ".join({result["device"] for result in results.values()})
+        print(f"\nThe geometric mean of the speed-ups is {mean:.2f}, on {devices}.")
+    return len(results) == len(records) and all(result["valid"] for result in results.values())
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--models", nargs="+", default=["mobilenet_v2", "resnet50", "minilm"])
-    parser.add_argument("--batches", nargs="+", type=int, default=[1, 32])
-    parser.add_argument("--precisions", nargs="+", default=["f32", "f16"], choices=["f32", "f16"])
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"of {', '.join(TABLES)} (default: all)")
     arguments = parser.parse_args()
+    names = arguments.tables or list(TABLES)
+    folder = arguments.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    # Without stored tuning results.
+    os.environ["FUSECL_CACHE_DIR"] = str(folder / "cache")
 
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    rows = itertools.product(arguments.models, arguments.batches, arguments.precisions)
-    paths = {row: arguments.folder / "{}_{}_{}.json".format(*row) for row in rows}
-    missing = [row for row, path in paths.items() if not path.exists()]
+    rows = [(name, row) for name in names for row in TABLES[name].rows]
+    missing = [(name, row) for name, row in rows if not record_of(folder, name, row).with_suffix(".json").exists()]
+    shares = [missing[first::THREADS] for first in range(min(THREADS, len(missing)))]
     context = multiprocessing.get_context("spawn")
-    all_ready, timing = context.Barrier(max(len(missing), 1)), context.Lock()
-    workers = [context.Process(target=measure, args=(paths[row], row, all_ready, timing)) for row in missing]
+    all_ready, card = context.Barrier(max(len(shares), 1)), context.Lock()
+    workers = [context.Process(target=work, args=(folder, share, all_ready, card)) for share in shares]
     for worker in workers:
         worker.start()
     for worker in workers:
         worker.join()
-
-    results = {row: json.loads(path.read_text()) for row, path in paths.items() if path.exists()}
-    print("| model | batch | precision | fusecl, ms | PyTorch, ms | speed-up | host to host, ms | validate |")
-    print("|---|---|---|---|---|---|---|---|")
-    for (name, batch, precision), result in results.items():
-        ours, peer = result["device_ms"], result["peer_ms"]
-        print(
-            f"| {name} | {batch} | {precision} | {ours:.3f} | {peer:.3f} | {peer / ours:.2f} "
-            f"| {result['median_ms']:.3f} | {'passed' if result['valid'] else 'FAILED'} |"
-        )
-    mean = statistics.geometric_mean(result["peer_ms"] / result["device_ms"] for result in results.values())
-    devices = ", ".join({result["device"] for result in results.values()})
-    print(f"\nThe geometric mean of the speed-ups is {mean:.2f}, on {devices}.")
-    raise SystemExit(len(results) < len(paths) or not all(result["valid"] for result in results.values()))
+    raise SystemExit(not all([report(folder, name) for name in names]))
 
 
 if __name__ == "__main__":

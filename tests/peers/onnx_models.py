@@ -31,7 +31,7 @@ def photograph(path):
     return ((pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)[None].astype(np.float32)
 
 
-def _with_random_weights(name):
+def with_random_weights(name):
     """As initialised, these networks give nearly the same output for every input."""
     import torch
     import torchvision
@@ -82,7 +82,7 @@ def _network(name):
     elif name.startswith("resnet"):
         network = timm.create_model(f"{name}.a1_in1k", pretrained=True)
     else:
-        network = _with_random_weights(name)
+        network = with_random_weights(name)
     return network, {"image": torch.randn(2, 3, 224, 224)}, ("batch",)
 
 
