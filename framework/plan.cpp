@@ -55,7 +55,7 @@ void add_band_calls(const Plan& plan, const Launch& launch, std::vector<kernels:
 std::vector<kernels::Call> calls_of(Plan& plan) {
   std::vector<kernels::Call> calls;
   for (const kernels::Step& step : plan.steps) {
-    kernels::Call call{.kernel = &step.kernel, .is_dispatched = step.is_dispatched};
+    kernels::Call call{.kernel = &step.kernel, .is_dispatched = step.is_dispatched, .dispatcher = step.dispatcher};
     for (const kernels::Operand& operand : step.kernel.operands) call.addresses.push_back(plan.address_of(operand));
     calls.push_back(std::move(call));
   }
@@ -64,6 +64,21 @@ std::vector<kernels::Call> calls_of(Plan& plan) {
     add_band_calls(plan, launch, calls);
   }
   return calls;
+}
+
+/// Fills in the launches, the memory and the program, from the steps.
+void place_steps(Plan& plan, bool may_chain, bool separate_ports) {
+  plan.launches = schedule(plan.target, plan.layout, plan.steps, may_chain);
+  plan.first_run_step = std::ranges::count_if(plan.steps, &kernels::Step::is_constant);
+  plan.memory = plan_memory(plan.graph, plan.layout, plan.steps, plan.launches, separate_ports);
+  plan.chain_state.reset();
+  if (!plan.target.is_cpu() && std::ranges::any_of(plan.steps, &kernels::Step::is_dispatched)) {
+    plan.chain_state = {kOutputBuffer, plan.memory.buffer_bytes[kOutputBuffer]};
+    plan.memory.buffer_bytes[kOutputBuffer] += kernels::nvidia::kChainStateBytes;
+  }
+  const kernels::Address band_claims = add_band_claims(plan);
+  plan.program = kernels::assemble_program(plan.target, calls_of(plan), plan.memory.buffer_bytes.size(),
+                                           plan.chain_state, band_claims);
 }
 
 }  // namespace
@@ -117,18 +132,17 @@ Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusio
   plan.layout = ir::assign_layouts(plan.graph, ir::fuse(plan.graph, fusion), layout);
   plan.steps = kernels::lower(plan.graph, plan.layout, target, fusion);
   // Nothing would read a chain's flag behind the caller's own buffers.
-  plan.launches = schedule(target, plan.layout, plan.steps, fusion && !ports);
-  plan.first_run_step = std::ranges::count_if(plan.steps, &kernels::Step::is_constant);
-  plan.memory = plan_memory(plan.graph, plan.layout, plan.steps, plan.launches, ports.has_value());
-
-  if (!target.is_cpu() && std::ranges::any_of(plan.steps, &kernels::Step::is_dispatched)) {
-    plan.chain_state = {kOutputBuffer, plan.memory.buffer_bytes[kOutputBuffer]};
-    plan.memory.buffer_bytes[kOutputBuffer] += kernels::nvidia::kChainStateBytes;
-  }
-  const kernels::Address band_claims = add_band_claims(plan);
-  plan.program =
-      kernels::assemble_program(target, calls_of(plan), plan.memory.buffer_bytes.size(), plan.chain_state, band_claims);
+  place_steps(plan, fusion && !ports, ports.has_value());
   plan.inspection = describe(plan, graph);
+  return plan;
+}
+
+Plan repeated(Plan plan, int times) {
+  const std::vector<kernels::Step> run(plan.steps.begin() + static_cast<ptrdiff_t>(plan.first_run_step),
+                                       plan.steps.end());
+  for (int turn = 1; turn < times; ++turn) plan.steps.insert(plan.steps.end(), run.begin(), run.end());
+  plan.repeats = times;
+  place_steps(plan, true, false);
   return plan;
 }
 

@@ -23,6 +23,8 @@ struct Plan {
   std::optional<kernels::Address> chain_state;
   kernels::Program program;
   Inspection inspection;
+  /// How often a run computes the graph.
+  int repeats = 1;
 
   kernels::Address address_of(const kernels::Operand& operand) const;
   kernels::Address address_of(ir::StorageId storage) const { return memory.addresses[storage].value(); }
@@ -44,5 +46,8 @@ struct SeparatePorts {
 
 Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion,
                const std::optional<SeparatePorts>& ports = {});
+
+/// `plan` with its run done `times` over, so that a lone layer can be timed in a chain, as a model would hold it.
+Plan repeated(Plan plan, int times);
 
 }  // namespace fusecl

@@ -41,13 +41,16 @@ std::vector<Launch> schedule(const kernels::Target& target, const ir::Layout& la
 
   std::vector<const kernels::Kernel*> in_order;
   for (size_t index = first_run_step; index < steps.size(); ++index) in_order.push_back(&steps[index].kernel);
-  const std::vector<size_t> lengths = may_chain && target.kernel_class == KernelClass::matrix
-                                          ? kernels::nvidia::cut_into_launches(target, in_order)
-                                          : std::vector<size_t>(in_order.size(), 1);
+  const std::vector<kernels::nvidia::Chain> chains = may_chain && target.kernel_class == KernelClass::matrix
+                                                         ? kernels::nvidia::cut_into_chains(target, in_order)
+                                                         : std::vector<kernels::nvidia::Chain>(in_order.size());
   std::vector<Launch> launches;
   size_t first = first_run_step;
-  for (const size_t length : lengths) {
-    for (size_t index = first; index < first + length; ++index) steps[index].is_dispatched = length > 1;
+  for (const auto& [length, dispatcher] : chains) {
+    for (kernels::Step& step : std::span(steps).subspan(first, length)) {
+      step.is_dispatched = length > 1;
+      step.dispatcher = dispatcher;
+    }
     launches.push_back(launch_of(target, steps, first, first + length));
     first += length;
   }

@@ -18,6 +18,8 @@ struct Step {
   bool is_constant = false;
   /// Whether the program's dispatcher runs it. The scheduler decides.
   bool is_dispatched = false;
+  /// Which dispatcher, on a GPU.
+  int dispatcher = 0;
   /// An earlier task that it does as well, and whose result it never stores.
   std::optional<size_t> inner_task{};
 };

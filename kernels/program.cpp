@@ -117,7 +117,7 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
     const size_t body = numbers.emplace_back(entry->second);
     if (is_new) body_names.push_back(fmt::format("{}_{}", kernel.kind, body));
     const std::string& name = body_names[body];
-    program.entries.push_back(call.is_dispatched ? kDispatcher : name);
+    program.entries.push_back(call.is_dispatched ? dispatcher_name(call.dispatcher) : name);
     if (!is_new) continue;
     library.merge(kernel.library);
     bodies += fmt::format("// {}\n{}", name, instantiate(group_macros(call) + kernel.body, fmt::format("_{}", body)));

@@ -29,19 +29,22 @@ struct Call {
   std::vector<Address> addresses{};
   /// Whether the dispatcher runs it, instead of an entry point of its own.
   bool is_dispatched = false;
+  /// Which dispatcher, on a GPU.
+  int dispatcher = 0;
   /// If not empty, the call computes only this band. Such calls come last, and are on a CPU only.
   Range rows{};
 };
 
-/// The entry point that runs the calls [first, end). Before those two it takes a buffer and a byte offset for each of
-/// the plan's buffers. On a CPU it is the only one: drivers compile and load each entry point on its own, and one for
-/// all halves the time to start. On a GPU it is the chain.
-/// Calls of bands are dealt out to the work-groups in equal runs.
-inline constexpr const char* kDispatcher = "dispatch";
+/// The name of an entry point that runs the calls [first, end). Before those two it takes a buffer and a byte offset
+/// for each of the plan's buffers. On a CPU it is the only one: drivers compile and load each entry point on its own,
+/// and one for all halves the time to start. On a GPU it runs chains.
+inline std::string dispatcher_name(int dispatcher) {
+  return dispatcher == 0 ? "dispatch" : "dispatch_" + std::to_string(dispatcher);
+}
 
 struct Program {
   std::string source;
-  /// For each call, `kDispatcher` or an entry point of its own. That takes a buffer and a byte offset for each operand,
+  /// For each call, a dispatcher or an entry point of its own. That takes a buffer and a byte offset for each operand,
   /// and runs one tile in each work-group.
   std::vector<std::string> entries;
 };

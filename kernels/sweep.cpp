@@ -82,6 +82,14 @@ Kernel finish_sweep(KernelBuilder builder, std::string kind, const Sweep& sweep,
     rows_per_item = ceil_div(sweep.rows, tiles);
     vectors_per_item = ceil_div(vectors, ceil_div(tiles, sweep.rows));
   }
+  constexpr int64_t kStackVectors = 16;
+  constexpr int64_t kStackRows = 8;
+  int64_t stack_vectors = std::min(vectors, kStackVectors);
+  while (vectors % stack_vectors != 0) --stack_vectors;
+  // Narrower stacks would split cache lines.
+  const bool stacks = sweep.rows_share_reads && !target.is_cpu() && 2 * stack_vectors >= kStackVectors;
+  const int64_t stack_rows = stacks ? std::min(kStackRows, sweep.rows) : 1;
+  builder.define({{"STACK_ROWS", stack_rows}, {"STACK_VECTORS", stack_vectors}});
   builder.define("ROWS", sweep.rows);
   builder.define("COLUMNS", sweep.columns);
   builder.define("WIDTH", sweep.width);
@@ -90,7 +98,7 @@ Kernel finish_sweep(KernelBuilder builder, std::string kind, const Sweep& sweep,
   builder.define("BAND_ROWS", sweep.rows / std::max<int64_t>(sweep.band_rows.count(), 1));
   builder.describe_work(static_cast<double>(sweep.rows * vectors) * sweep.visit_cost / 2, sweep.band_rows);
   builder.include("sweep.cl");
-  const int64_t items = ceil_div(sweep.rows, rows_per_item) * ceil_div(vectors, vectors_per_item);
+  const int64_t items = round_up(ceil_div(sweep.rows, rows_per_item), stack_rows) * ceil_div(vectors, vectors_per_item);
   return std::move(builder).finish(std::move(kind), {ceil_div(items, target.group_size()), target.group_size()}, flops);
 }
 

@@ -23,16 +23,13 @@ Strips choose_strips(const Target& target, const Job& job) {
     strips.length = even_part(line, target.device.vector_registers >= 32 && has_short_epilogue(job) ? 8 : 4);
     return strips;
   }
-  constexpr int64_t kLongestStrip = 8;
-  constexpr int64_t kMostLines = 2;
   const bool is_mobile = target.kernel_class == KernelClass::mobile;
   const int64_t items = int64_t{target.device.compute_units} * (is_mobile ? 1024 : 256);
   const int64_t outputs = ceil_div(result.size() / strips.width, items);
-  strips.length = even_part(line, std::min<int64_t>(outputs, is_mobile ? 4 : kLongestStrip));
+  strips.length = even_part(line, std::min<int64_t>(outputs, is_mobile ? 4 : 8));
   const bool lines_overlap = window.size() > 1 && window.end()[-2].stride == 1 && window.end()[-2].dilation == 1;
-  if (!is_mobile && lines_overlap && taps_of(window) <= 9 && outputs > strips.length) strips.lines = kMostLines;
-  constexpr int64_t kMostEager = 7;
-  strips.is_eager = !is_mobile && outputs <= kMostEager;
+  if (!is_mobile && lines_overlap && taps_of(window) <= 9 && outputs > strips.length) strips.lines = 2;
+  strips.is_eager = !is_mobile && outputs < 8;
   return strips;
 }
 
@@ -154,9 +151,12 @@ Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& 
 
   const int64_t planes = node.type.size() / channels / line / lines;
   const int64_t strips = planes * ceil_div(lines, visit.lines) * ceil_div(line, strip);
-  const Sweep sweep{strips, channels, width,
+  const Sweep sweep{strips,
+                    channels,
+                    width,
                     static_cast<double>(strip) * (static_cast<double>(taps + 6) + vector_operations(job)),
-                    rows_of(job, line * channels, reach_of_window(job, window))};
+                    rows_of(job, line * channels, reach_of_window(job, window)),
+                    true};
   return finish_sweep(std::move(builder), pool != nullptr ? "pool" : "depthwise", sweep,
                       (pool != nullptr ? 1.0 : 2.0) * static_cast<double>(taps * node.type.size()));
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "kernels/gemm/legality.h"
+#include "utils/math.h"
 
 namespace fusecl::tuning {
 namespace {
@@ -19,14 +20,17 @@ constexpr double kWinningRatio = 0.97;
 constexpr double kHopelessRatio = 1.5;
 constexpr double kSampleMs = 2;
 constexpr int kRounds = 8;
+constexpr int kLayersInChain = 8;
 
-/// The time of one run among `runs` that follow each other, as layers do.
-double sample_ms(Session::State& session, int runs) {
+/// The time of one layer among about `layers` that follow each other.
+double sample_ms(Session::State& session, int layers) {
+  const auto runs = static_cast<int>(ceil_div(layers, session.plan().repeats));
   const auto start = std::chrono::steady_clock::now();
   session.with_device(false, [&] {
     for (int run = 0; run < runs; ++run) session.executable().enqueue(session.queue());
   });
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count() / runs;
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count() /
+         (runs * session.plan().repeats);
 }
 
 int runs_in_sample(double ms) {
@@ -93,7 +97,9 @@ std::unique_ptr<Session::State> Search::build_checked(const GemmConfig& config) 
     return problem.matrix_format == problem_.matrix_format ? std::optional(config) : std::nullopt;
   };
   try {
-    std::unique_ptr<Session::State> session = compile_state(make_plan(layer_, target_, true), device_);
+    Plan plan = make_plan(layer_, target_, true);
+    if (target_.kernel_class == KernelClass::matrix) plan = repeated(std::move(plan), kLayersInChain);
+    std::unique_ptr<Session::State> session = compile_state(std::move(plan), device_);
     session->set_inputs(example_.inputs);
     session->with_device(true, [&] {
       session->poison();

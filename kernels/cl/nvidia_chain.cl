@@ -9,7 +9,7 @@
 // SHIFT_BUFFERS(bytes)  adds to each offset
 // CASES                 for each `call`, passes the `gate` and runs its body. In a function of their own they would be
 //                       optimised twice, which takes seconds
-// ENTRY_PROLOGUE, CHAIN_SCRATCH
+// DISPATCHER, ENTRY_PROLOGUE, CHAIN_SCRATCH
 // kFirstSlots           the number of each call's first slot, and then the number of slots
 // CHAIN_STATE           the address of a ChainState
 
@@ -28,8 +28,8 @@ INLINE void leave_chain(__global ChainState* state) {
   if (gone == get_num_groups(0) - 1) state->drawn = state->done = 0;
 }
 
-__kernel __attribute__((reqd_work_group_size(CHAIN_GROUP_SIZE, 1, 1))) void dispatch(BUFFER_PARAMETERS, int first,
-                                                                                     int end) {
+__kernel __attribute__((reqd_work_group_size(CHAIN_GROUP_SIZE, 1, 1))) void DISPATCHER(BUFFER_PARAMETERS, int first,
+                                                                                       int end) {
   __local uint4 scratch[CHAIN_SCRATCH] __attribute__((aligned(128)));
   __local int drawn;
   ENTRY_PROLOGUE

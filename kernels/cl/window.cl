@@ -67,8 +67,9 @@ INLINE void sum_windows(Operands o, Index plane, Index y, Index x, Index channel
 #endif
 
 INLINE void visit(Operands o, Index strip, Index channel) {
-  const Index x = MOD(strip, VISITS(X)) * STRIP;
-  const Index y = MOD(DIV(strip, VISITS(X)), VISITS(Y)) * LINES;
+  // A CPU takes strips in the order of memory. On a GPU, neighbours lie one below the other, and so share most.
+  const Index x = MOD(ON_CPU ? strip : DIV(strip, VISITS(Y)), VISITS(X)) * STRIP;
+  const Index y = MOD(ON_CPU ? DIV(strip, VISITS(X)) : strip, VISITS(Y)) * LINES;
   const Index plane = DIV(strip, VISITS(X) * VISITS(Y));
   Sum sums[LINES][STRIP];
   sum_windows(o, plane, y, x, channel, sums);

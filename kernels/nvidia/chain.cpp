@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "kernels/nvidia/instructions.h"
 #include "kernels/nvidia/ptx.h"
@@ -55,19 +56,8 @@ std::string shared_case(const Target& target, const std::vector<Call>& calls, co
       kernel.scratch_bytes > 0 ? fmt::format(" TEAM_BARRIER({});", kernel.group_size) : "");
 }
 
-}  // namespace
-
-int teams_in_chain(const Target& target, const Kernel& kernel) {
-  constexpr int64_t kOwnBytes = 128;  // The chain's own local memory.
-  if (kernel.scratch_bytes == 0) return kChainGroupSize / kernel.group_size;
-  if (kernel.group_size % kWarp != 0) return 0;
-  const int64_t memory = std::max(target.device.local_memory_bytes, target.device.matrix_memory_bytes) - kOwnBytes;
-  const int64_t wanted = ceil_div(kernel.tiles, target.device.compute_units);
-  return static_cast<int>(
-      std::min({int64_t{kChainGroupSize / kernel.group_size}, wanted, memory / (16 * team_scratch(kernel))}));
-}
-
-std::vector<size_t> cut_into_launches(const Target& target, const std::vector<const Kernel*>& kernels) {
+/// How many of `kernels` each launch should run.
+std::vector<size_t> lengths_of_launches(const Target& target, std::span<const Kernel* const> kernels) {
   constexpr double kChainStartCycles = 2500;
   // The cheapest way to run the first `end` kernels, and where its last launch starts.
   std::vector<double> cycles(kernels.size() + 1);
@@ -90,28 +80,72 @@ std::vector<size_t> cut_into_launches(const Target& target, const std::vector<co
   return {lengths.rbegin(), lengths.rend()};
 }
 
-std::string chain_source(const Target& target, const std::vector<Call>& calls, const std::vector<size_t>& bodies,
-                         size_t buffer_count, const Address& state) {
-  std::map<size_t, std::vector<size_t>> calls_by_body;
-  std::string first_slots;
-  int64_t first_slot = 0;
+/// The indices of calls, by the number of their body.
+using CallsByBody = std::map<size_t, std::vector<size_t>>;
+
+std::string dispatcher_source(const Target& target, const std::vector<Call>& calls, const CallsByBody& its_calls,
+                              int dispatcher) {
+  std::string cases = "\\\n";
   int64_t scratch = 1;
-  for (size_t index = 0; index < calls.size(); ++index) {
-    const Kernel& kernel = *calls[index].kernel;
-    first_slots += fmt::format("{}, ", first_slot);
-    if (!calls[index].is_dispatched) continue;
-    calls_by_body[bodies[index]].push_back(index);
-    first_slot += std::min<int64_t>(kernel.tiles, target.device.compute_units);
+  for (const auto& [body, indices] : its_calls) {
+    const Kernel& kernel = *calls[indices[0]].kernel;
+    cases += shared_case(target, calls, indices, body);
     scratch = std::max(scratch, teams_in_chain(target, kernel) * team_scratch(kernel));
   }
-  std::string cases = "\\\n";
-  for (const auto& [body, indices] : calls_by_body) cases += shared_case(target, calls, indices, body);
+  const std::string name = dispatcher_name(dispatcher);
+  return instantiate(macro("DISPATCHER", name) + macro("CASES", cases) +
+                         macro("CHAIN_SCRATCH", scratch).append(cl_file("nvidia_chain.cl")),
+                     "_of_" + name);
+}
+
+}  // namespace
+
+int teams_in_chain(const Target& target, const Kernel& kernel) {
+  constexpr int64_t kOwnBytes = 128;  // The chain's own local memory.
+  if (kernel.scratch_bytes == 0) return kChainGroupSize / kernel.group_size;
+  if (kernel.group_size % kWarp != 0) return 0;
+  const int64_t memory = std::max(target.device.local_memory_bytes, target.device.matrix_memory_bytes) - kOwnBytes;
+  const int64_t wanted = ceil_div(kernel.tiles, target.device.compute_units);
+  return static_cast<int>(
+      std::min({int64_t{kChainGroupSize / kernel.group_size}, wanted, memory / (16 * team_scratch(kernel))}));
+}
+
+std::vector<Chain> cut_into_chains(const Target& target, std::span<const Kernel* const> kernels) {
+  // The time to compile a dispatcher grows faster than its bodies do.
+  constexpr size_t kMostBodies = 48;
+  std::vector<Chain> chains;
+  for (int dispatcher = 0; !kernels.empty(); ++dispatcher) {
+    std::set<std::string_view> bodies;
+    size_t count = 0;
+    while (count < kernels.size() && (bodies.size() < kMostBodies || bodies.contains(kernels[count]->body)))
+      bodies.insert(kernels[count++]->body);
+    for (const size_t length : lengths_of_launches(target, kernels.first(count)))
+      chains.push_back({length, dispatcher});
+    kernels = kernels.subspan(count);
+  }
+  return chains;
+}
+
+std::string chain_source(const Target& target, const std::vector<Call>& calls, const std::vector<size_t>& bodies,
+                         size_t buffer_count, const Address& state) {
+  std::map<int, CallsByBody> dispatchers;
+  std::string first_slots;
+  int64_t first_slot = 0;
+  for (size_t index = 0; index < calls.size(); ++index) {
+    first_slots += fmt::format("{}, ", first_slot);
+    if (!calls[index].is_dispatched) continue;
+    dispatchers[calls[index].dispatcher][bodies[index]].push_back(index);
+    first_slot += std::min<int64_t>(calls[index].kernel->tiles, target.device.compute_units);
+  }
   std::string shifts;
   for (size_t buffer = 0; buffer < buffer_count; ++buffer) shifts += fmt::format("offset{} += zero; ", buffer);
-  return fmt::format("__constant int kFirstSlots[] = {{{}{}}};\n", first_slots, first_slot) + macro("CASES", cases) +
-         macro("BUFFER_PARAMETERS", buffer_parameters(buffer_count)) + macro("SHIFT_BUFFERS(zero)", shifts) +
-         macro("ENTRY_PROLOGUE", entry_prologue(target, 0)) + macro("CHAIN_SCRATCH", scratch) +
-         macro("CHAIN_STATE", to_source(state)) + std::string(cl_file("nvidia_chain.cl"));
+  std::string source = fmt::format("__constant int kFirstSlots[] = {{{}{}}};\n", first_slots, first_slot) +
+                       macro("BUFFER_PARAMETERS", buffer_parameters(buffer_count)) +
+                       macro("SHIFT_BUFFERS(zero)", shifts) + macro("ENTRY_PROLOGUE", entry_prologue(target, 0)) +
+                       macro("CHAIN_STATE", to_source(state));
+  for (const auto& [dispatcher, its_calls] : dispatchers)
+    source += dispatcher_source(target, calls, its_calls, dispatcher);
+  return source;
 }
 
 }  // namespace fusecl::kernels::nvidia

@@ -1,6 +1,7 @@
 // Many layers in one launch on NVIDIA's GPUs (see kernels/cl/nvidia_chain.cl).
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,10 +20,16 @@ inline constexpr size_t kDoneOffset = 128;
 
 /// How many copies of `kernel` a chain's work-group runs side by side. 0 if it cannot run the kernel.
 int teams_in_chain(const Target& target, const Kernel& kernel);
-/// How many of `kernels` each launch should run, in order. More than one make a chain.
-std::vector<size_t> cut_into_launches(const Target& target, const std::vector<const Kernel*>& kernels);
+/// The neighbouring kernels that share a launch. One alone keeps its own entry point.
+struct Chain {
+  size_t length = 1;
+  int dispatcher = 0;
+};
 
-/// The dispatcher for the calls that are marked for it. `bodies` has the number of each call's body.
+/// The launches that run `kernels` soonest, in order.
+std::vector<Chain> cut_into_chains(const Target& target, std::span<const Kernel* const> kernels);
+
+/// The dispatchers for the calls that are marked for one. `bodies` has the number of each call's body.
 std::string chain_source(const Target& target, const std::vector<Call>& calls, const std::vector<size_t>& bodies,
                          size_t buffer_count, const Address& state);
 

@@ -42,6 +42,47 @@ TEST(Chain, IsPlannedOnlyWhereProgressIsKnown) {
   EXPECT_TRUE(chained.chain_state);
 }
 
+/// Every layer has a width of its own, and so a body of its own.
+TestGraph varied_network() {
+  TestGraph graph;
+  Value x = graph.in({16, 8});
+  for (int64_t width = 9; width < 70; ++width)
+    x = tanh(matmul(x, graph.weights({x.dim(1), width}, DataType::f32, 0.2)));
+  graph.out(x);
+  return graph;
+}
+
+kernels::Target described_hopper() {
+  DeviceInfo info{.is_gpu = true, .compute_units = 132, .max_group_size = 1024, .local_memory_bytes = 48 << 10};
+  info.matrix_units = MatrixUnits::wgmma;
+  info.matrix_memory_bytes = 227 << 10;
+  return {info, KernelClass::matrix};
+}
+
+TEST(Chain, ManyBodiesAreSharedOutAmongDispatchers) {
+  const Plan plan = make_plan(*varied_network().ir(), described_hopper(), true);
+  ASSERT_EQ(plan.launches.size(), 2);
+  EXPECT_EQ(plan.launches[0].end, plan.launches[1].first);
+  for (const int dispatcher : {0, 1}) {
+    const std::string name = kernels::dispatcher_name(dispatcher);
+    for (size_t step = plan.launches[dispatcher].first; step < plan.launches[dispatcher].end; ++step)
+      EXPECT_EQ(plan.program.entries[step], name);
+    EXPECT_THAT(plan.program.source, testing::HasSubstr("#define DISPATCHER " + name + "\n"));
+  }
+}
+
+TEST(Chain, ALargeLayerKeepsALaunchOfItsOwn) {
+  TestGraph graph;
+  const auto small_layers = [](const Value& x) { return softmax(softmax(softmax(x), {.axis = 0})); };
+  const Value large = small_layers(graph.in({8, 64})) * graph.in({40000, 8, 64});
+  graph.out(large);
+  graph.out(small_layers(gather(large, graph.scalar(7, DataType::i32), 0)));
+  const Plan plan = make_plan(*graph.ir(), described_hopper(), true);
+  ASSERT_EQ(plan.launches.size(), 3);
+  EXPECT_EQ(plan.launches[1].end - plan.launches[1].first, 1);
+  EXPECT_EQ(plan.inspection.kernels[plan.launches[1].first - plan.first_run_step].result.shape, large.shape());
+}
+
 class ChainOnDevice : public testing::Test {
  protected:
   void SetUp() override {
@@ -71,6 +112,10 @@ TEST_F(ChainOnDevice, SessionsSideBySideRepeatTheBitsOfSeparateLaunches) {
         ASSERT_EQ(elements(session.run(graph_.draw_inputs(run % 2))[0]), expected[run % 2]);
     });
   }
+}
+
+TEST_F(ChainOnDevice, DispatchersFollowEachOther) {
+  EXPECT_TRUE(validate(varied_network(), test_device()).passed());
 }
 
 TEST_F(ChainOnDevice, AnExpiredWaitFallsBackToSeparateLaunches) {

@@ -33,7 +33,7 @@ TEST_P(Loops, DepthwiseInLargeStrips) {
   kernels::Target target = test_target(GetParam());
   target.device.compute_units = 1;
   for (const int64_t size : {3, 7}) {
-    graph_.out(depthwise_conv2d(graph_.in({2, 15, 23, 20}), graph_.weights({1, size, size, 20}), {},
+    graph_.out(depthwise_conv2d(graph_.in({2, 15, 23, 72}), graph_.weights({1, size, size, 72}), {},
                                 {.padding = Padding::same}));
   }
   EXPECT_TRUE(matches_reference(graph_, target));
