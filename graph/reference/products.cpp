@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "graph/reference/indexing.h"
@@ -18,7 +19,25 @@ std::vector<double> factors(const Tensor& tensor, int32_t zero_point) {
 }
 
 double dot(const double* a, const double* b, int64_t length) {
-  return std::transform_reduce(a, a + length, b, 0.0);
+  // Separate sums do not wait for each other, and fit in vectors.
+  constexpr int64_t kSums = 8;
+  const int64_t whole = length - length % kSums;
+  const double rest = std::inner_product(a + whole, a + length, b + whole, 0.0);
+  if (whole == 0) return rest;
+  std::array<double, kSums> sums{};
+  for (int64_t first = 0; first < whole; first += kSums) {
+#pragma GCC unroll kSums
+    for (int64_t lane = 0; lane < kSums; ++lane) sums[lane] += a[first + lane] * b[first + lane];
+  }
+  return rest + std::reduce(sums.begin(), sums.end());
+}
+
+/// Calls `visit(first, end)` on runs of a product's `columns` whose weights, `depth` for each, stay in a core's cache.
+template <class Visit>
+void for_each_run_of_columns(int64_t columns, int64_t depth, const Visit& visit) {
+  constexpr int64_t kCachedWeights = 1 << 16;
+  const int64_t length = kCachedWeights / (depth + 1) + 1;
+  for (int64_t first = 0; first < columns; first += length) visit(first, std::min(first + length, columns));
 }
 
 Tensor store_sums(const std::vector<double>& sums, const TensorType& type) {
@@ -78,11 +97,12 @@ Tensor compute(const ir::MatMul& op, Tensors operands, const TensorType& type) {
     const double* left = lhs.data() + offset_of(item, lhs_strides);
     const double* right = rhs.data() + offset_of(item, rhs_strides);
     in_parallel(rows, static_cast<double>(rows * columns * depth), [&](int64_t first, int64_t end) {
-      for (int64_t row = first; row < end; ++row) {
-        for (int64_t column = 0; column < columns; ++column) {
-          matrix[row * columns + column] = dot(left + row * depth, right + column * depth, depth);
+      for_each_run_of_columns(columns, depth, [&](int64_t first_column, int64_t end_column) {
+        for (int64_t row = first; row < end; ++row) {
+          for (int64_t column = first_column; column < end_column; ++column)
+            matrix[row * columns + column] = dot(left + row * depth, right + column * depth, depth);
         }
-      }
+      });
     });
     matrix += rows * columns;
   });
@@ -98,15 +118,17 @@ Tensor compute(const ir::Conv& op, Tensors operands, const TensorType& type) {
   const int64_t outputs_in_group = outputs / op.groups;
   const int64_t taps = element_count(operands[1].shape(), 1, type.rank() - 1);
   std::vector<double> sums(type.size());
-  for_each_window_cell(
-      operands[0].shape(), type.shape, op.window, outputs * depth, [&](int64_t pixel, int64_t tap, int64_t source) {
-        for (int64_t group = 0; group < op.groups; ++group) {
-          const double* inputs = picture.data() + source * channels + group * depth;
-          for (int64_t output = group * outputs_in_group; output < (group + 1) * outputs_in_group; ++output) {
-            sums[pixel * outputs + output] += dot(inputs, weights.data() + (output * taps + tap) * depth, depth);
-          }
-        }
-      });
+  std::vector<int64_t> first_channels;
+  for (int64_t output = 0; output < outputs; ++output) first_channels.push_back(output / outputs_in_group * depth);
+  for_each_run_of_columns(outputs, taps * depth, [&](int64_t first, int64_t end) {
+    const auto add_cell = [&](int64_t pixel, int64_t tap, int64_t source) {
+      for (int64_t output = first; output < end; ++output) {
+        sums[pixel * outputs + output] += dot(picture.data() + source * channels + first_channels[output],
+                                              weights.data() + (output * taps + tap) * depth, depth);
+      }
+    };
+    for_each_window_cell(operands[0].shape(), type.shape, op.window, (end - first) * depth, add_cell);
+  });
   return store_sums(sums, type);
 }
 
