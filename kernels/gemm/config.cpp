@@ -5,6 +5,7 @@
 #include <bit>
 #include <numeric>
 
+#include "kernels/nvidia/instructions.h"
 #include "kernels/nvidia/matrix_config.h"
 #include "kernels/target.h"
 #include "utils/math.h"
@@ -159,7 +160,10 @@ void offer_skinny_configs(const Target& target, const GemmProblem& problem, Offe
         config.block_m = config.tile_m = tile_m;
         config.block_n = int64_t{4} * items_n;
         config.group_size = split * items_n;
-        if (!fits(target, problem, config)) continue;
+        // In a chain only whole warps can share a barrier.
+        const bool breaks_chain =
+            target.kernel_class == KernelClass::matrix && split > 1 && config.group_size < nvidia::kWarp;
+        if (breaks_chain || !fits(target, problem, config)) continue;
         // Each piece takes `tile_m` + 4 vector loads, of which a unit serves about two in a cycle, and 32 work-items
         // run in lockstep.
         const double cycles = std::max(config.group_size, 32) * (tile_m + 4) / (items_n == 2 ? 1.5 : 2.0);
