@@ -2,16 +2,18 @@
 
     gpu_benchmark.py FOLDER [TABLE...]
 
-It needs torch, torchvision, timm, transformers, onnx and tinygrad, and FUSECL_TEST_DATA for the 8-bit model. Each row is
-saved in FOLDER as it finishes, and a second call does only the missing ones. docs/gpu-performance.md gives the method.
+It needs torch, torchvision, timm, transformers, onnx and tinygrad, and FUSECL_TEST_DATA for the 8-bit model. Each row
+is saved in FOLDER as it finishes, and a second call does only the missing ones. docs/gpu-performance.md has the method.
 """
 
 import argparse
+import contextlib
 import json
-import multiprocessing
+import multiprocessing.connection
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import traceback
 from pathlib import Path
@@ -19,7 +21,6 @@ from pathlib import Path
 import torch
 from gpu_rows import TABLES
 from timing import PROGRAM, THREADS, median_ms, print_head, print_row
-
 
 # Python's own copy, since the Khronos loader cuts OCL_ICD_FILENAMES short in a process that has used OpenCL.
 ENVIRONMENT = os.environ
@@ -29,43 +30,56 @@ def record_of(folder, table, row):
     return folder / "_".join(map(str, (table, *row)))
 
 
-def bench(arguments):
-    command = [PROGRAM, "bench", *arguments, "--device", "gpu", "--json", "--runs", "100"]
+def bench(arguments, runs):
+    command = [PROGRAM, "bench", *arguments, "--device", "gpu", "--json", "--runs", str(runs)]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=ENVIRONMENT).stdout)
 
 
 def prepare(scratch, record, table, row):
-    """The row's `Match`, and whether each of fusecl's sides passed `validate`."""
+    """Compiles both sides and validates fusecl's. Gives a function that times them and saves the row."""
     torch.manual_seed(0)
-    match = TABLES[table].function(Path(tempfile.mkdtemp(dir=scratch)) / "model.onnx", *row)
+    torch.compiler.reset()
+    match = TABLES[table].function(Path(scratch) / "model.onnx", *row)
     with record.with_suffix(".txt").open("w") as log:
-        sides = [side for side in (match.ours, *match.peers) if isinstance(side, list)]
-        commands = ([PROGRAM, "validate", *side, "--device", "gpu"] for side in sides)
-        return match, [subprocess.Popen(command, stdout=log, stderr=log, env=ENVIRONMENT) for command in commands]
+        commands = ([PROGRAM, "validate", *side, "--device", "gpu"] for side in (match.ours, *match.own_peers))
+        checks = [subprocess.Popen(command, stdout=log, stderr=log, env=ENVIRONMENT) for command in commands]
+    try:
+        peers = match.compile_peers()
+    finally:
+        statuses = [check.wait() for check in checks]
+
+    def measure():
+        runs = TABLES[table].runs
+        ours = bench(match.ours, runs)
+        times = [bench(peer, runs)["device_ms"] for peer in match.own_peers]
+        times += [median_ms(peer, runs) for peer in peers]
+        result = {"ms": ours[match.measure], "peer_ms": min(times), "note": match.note, "valid": not any(statuses)}
+        record.with_suffix(".json").write_text(json.dumps(ours | result))
+
+    return measure
 
 
-def measure(match):
-    ours = bench(match.ours)
-    peer = min(bench(peer)["device_ms"] if isinstance(peer, list) else median_ms(peer, runs=100) for peer in match.peers)
-    return {**ours, "ms": ours[match.measure], "peer_ms": peer, "note": match.note}
+@contextlib.contextmanager
+def costing_only(row):
+    try:
+        yield
+    except Exception:
+        print(f"{row} failed:", traceback.format_exc(), file=sys.stderr)
 
 
-def work(folder, rows, all_ready, card):
-    """Rows compile and validate side by side, which takes minutes. Once all have, each has the card to itself."""
+def work(folder, rows, in_step, card):
+    """The workers compile a row each side by side, which takes minutes. Then each in turn has the card to itself."""
     torch.set_num_threads(1)
-    with tempfile.TemporaryDirectory() as scratch:
-        prepared = []
-        for table, row in rows:
-            record = record_of(folder, table, row)
-            try:
-                prepared.append((record, *prepare(scratch, record, table, row)))
-            except Exception:
-                traceback.print_exc()
-        verdicts = [not any([check.wait() for check in checks]) for _, _, checks in prepared]
-        all_ready.wait()
-        for (record, match, _), is_valid in zip(prepared, verdicts, strict=True):
-            with card:
-                record.with_suffix(".json").write_text(json.dumps({**measure(match), "valid": is_valid}))
+    for row in rows:
+        with tempfile.TemporaryDirectory() as scratch:
+            measure = None
+            with costing_only(row):
+                measure = row and prepare(scratch, record_of(folder, *row), *row)
+            in_step.wait()
+            with card, costing_only(row):
+                if measure:
+                    measure()
+            in_step.wait()
 
 
 def report(folder, name):
@@ -99,12 +113,21 @@ def main():
 
     rows = [(name, row) for name in names for row in TABLES[name].rows]
     missing = [(name, row) for name, row in rows if not record_of(folder, name, row).with_suffix(".json").exists()]
-    shares = [missing[first::THREADS] for first in range(min(THREADS, len(missing)))]
+    count = min(THREADS, len(missing)) or 1
+    # Every worker must reach every barrier, so the last wave is filled up with nothing.
+    missing += [None] * (-len(missing) % count)
     context = multiprocessing.get_context("spawn")
-    all_ready, card = context.Barrier(max(len(shares), 1)), context.Lock()
-    workers = [context.Process(target=work, args=(folder, share, all_ready, card)) for share in shares]
+    in_step, card = context.Barrier(count), context.Lock()
+    shares = [missing[first::count] for first in range(count)]
+    workers = [context.Process(target=work, args=(folder, share, in_step, card)) for share in shares]
     for worker in workers:
         worker.start()
+    # None ends before the last barrier unless it has crashed, and then the others must not wait for it.
+    ended = multiprocessing.connection.wait([worker.sentinel for worker in workers])
+    first = next(worker for worker in workers if worker.sentinel in ended)
+    first.join()
+    if first.exitcode:
+        in_step.abort()
     for worker in workers:
         worker.join()
     raise SystemExit(not all([report(folder, name) for name in names]))

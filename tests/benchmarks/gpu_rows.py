@@ -4,7 +4,7 @@ import itertools
 import os
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import gpu_cases
@@ -32,13 +32,15 @@ STREAMING = ("softmax", "layer_norm", "add_relu", "gelu", "depthwise", "depthwis
 
 @dataclass
 class Match:
-    """`ours` are fusecl's arguments. The fastest of `peers` counts: each is a function, or more arguments of fusecl's."""
+    """`ours` and each of `own_peers` are arguments of fusecl's. The fastest peer counts."""
 
     ours: list
-    peers: list[Callable | list]
+    # Gives functions to time. It is called while fusecl validates.
+    compile_peers: Callable[[], list[Callable]] = list
+    own_peers: tuple[list, ...] = ()
     note: str = ""
     # What the peer's time is compared with.
-    measure: str = field(default="device_ms", kw_only=True)
+    measure: str = "device_ms"
 
 
 def replayed(function, inputs):
@@ -60,10 +62,16 @@ def replayed(function, inputs):
     return run
 
 
+def compiled(module, mode="default"):
+    return torch.compile(module, dynamic=False, mode=mode)
+
+
 def on_gpu(case, precision):
     module, inputs = case
     dtype = TYPES[precision]
-    return module.eval().to("cuda", dtype), tuple(x.to("cuda", dtype if x.is_floating_point() else None) for x in inputs)
+    return module.eval().to("cuda", dtype), tuple(
+        x.to("cuda", dtype if x.is_floating_point() else None) for x in inputs
+    )
 
 
 def model(path, name, batch, precision):
@@ -72,7 +80,7 @@ def model(path, name, batch, precision):
     module, (x,) = on_gpu(case, precision)
     if x.is_floating_point():
         module, x = module.to(memory_format=torch.channels_last), x.to(memory_format=torch.channels_last)
-    return Match([path, "--precision", precision], [replayed(torch.compile(module, dynamic=False), (x,))])
+    return Match([path, "--precision", precision], lambda: [replayed(compiled(module), (x,))])
 
 
 def product(path, precision):
@@ -80,21 +88,27 @@ def product(path, precision):
     gpu_cases.export(module, (x,), path)
     np.save(path.with_suffix(".npy"), x.cpu().numpy())
     ours = [path, path.with_suffix(".npy")]
-    subprocess.run([PROGRAM, "run", *ours, "--device", "gpu", "--output", path.parent], check=True, capture_output=True)
+    subprocess.run(
+        [PROGRAM, "run", *ours, "--device", "gpu", "--output", path.parent],
+        check=True,
+        capture_output=True,
+        env=os.environ,
+    )
     peer = replayed(module, (x,))
     with torch.no_grad():
         exact = x.double() @ module.weight.double().T
         results = (torch.from_numpy(np.load(path.parent / "output_0.npy")).cuda(), module(x))
         errors = [((result - exact).norm() / exact.norm()).item() for result in results]
-    return Match(ours, [peer], "error against f64: {:.1e}, and the peer's {:.1e}".format(*errors))
+    return Match(ours, lambda: [peer], note="error against f64: {:.1e}, and the peer's {:.1e}".format(*errors))
 
 
 def layer(path, m, n, k, activation, precision):
     module, inputs = on_gpu(gpu_cases.layers(m, n, k, activation), precision)
     gpu_cases.export(module, inputs, path)
-    torch.compiler.reset()
-    compiled = (torch.compile(module, dynamic=False, mode=mode) for mode in ("default", "max-autotune-no-cudagraphs"))
-    return Match([path], [replayed(function, inputs) for function in itertools.chain([module], compiled)])
+    modes = ("default", "max-autotune-no-cudagraphs")
+    return Match(
+        [path], lambda: [replayed(module, inputs), *(replayed(compiled(module, mode), inputs) for mode in modes)]
+    )
 
 
 def stream(path, kind, precision):
@@ -103,7 +117,7 @@ def stream(path, kind, precision):
     with torch.no_grad():
         moved = sum(tensor.nbytes for tensor in (*inputs, module(*inputs)))
     source = torch.randint(0, 256, (moved // 2,), dtype=torch.uint8, device="cuda")
-    return Match([path], [replayed(torch.empty_like(source).copy_, (source,))], f"{moved >> 20} MiB")
+    return Match([path], lambda: [replayed(torch.empty_like(source).copy_, (source,))], note=f"{moved >> 20} MiB")
 
 
 def eight_bit(path, name):
@@ -111,10 +125,10 @@ def eight_bit(path, name):
     if name == "product":
         gpu_cases.export_8_bit_product(SQUARE, path)
         gpu_cases.export(*on_gpu(gpu_cases.square_product(SQUARE), "f16"), halves)
-        return Match([path], [[halves]])
+        return Match([path], own_peers=([halves],))
     gpu_cases.export(*on_gpu(gpu_cases.network(name, 1), "f32"), halves)
     quantized = Path(os.environ["FUSECL_TEST_DATA"]) / "models" / f"{name}_int8.tflite"
-    return Match([quantized], [[halves, "--precision", "f16"]])
+    return Match([quantized], own_peers=([halves, "--precision", "f16"],))
 
 
 def show_gpu_to_tinygrad():
@@ -134,10 +148,14 @@ def portable(path, name):
     show_gpu_to_tinygrad()
     module, (x,) = on_gpu(gpu_cases.network(name, 1), "f32")
     torch.onnx.export(module, (x,), path, dynamo=False, opset_version=17, input_names=["x"])
-    peer = tinygrad(path, {"x": x.cpu().numpy()})
-    with torch.no_grad():
-        np.testing.assert_allclose(peer(), module(x).cpu().numpy(), atol=0.02, rtol=0.02)
-    return Match([path, "--kernels", "desktop"], [peer], measure="median_ms")
+
+    def compile_peers():
+        peer = tinygrad(path, {"x": x.cpu().numpy()})
+        with torch.no_grad():
+            np.testing.assert_allclose(peer(), module(x).cpu().numpy(), atol=0.02, rtol=0.02)
+        return [peer]
+
+    return Match([path, "--kernels", "desktop"], compile_peers, measure="median_ms")
 
 
 @dataclass(frozen=True)
@@ -145,6 +163,7 @@ class Table:
     peer: str
     function: Callable
     rows: tuple
+    runs: int = 100
 
 
 def crossed(*axes):
@@ -154,9 +173,11 @@ def crossed(*axes):
 TABLES = {
     "models": Table("PyTorch", model, crossed(TUNED, (1, 32), PRECISIONS)),
     "held_out": Table("PyTorch", model, crossed(HELD_OUT, (1, 8), PRECISIONS)),
-    "products": Table("cuBLAS", product, crossed(PRECISIONS)),
-    "layers": Table("PyTorch's best", layer, tuple((*sizes, precision) for precision in PRECISIONS for sizes in LAYERS)),
-    "streaming": Table("a copy", stream, crossed(STREAMING, PRECISIONS)),
+    "products": Table("cuBLAS", product, crossed(PRECISIONS), runs=30),
+    "layers": Table(
+        "PyTorch's best", layer, tuple((*sizes, precision) for precision in PRECISIONS for sizes in LAYERS), runs=30
+    ),
+    "streaming": Table("a copy", stream, crossed(STREAMING, PRECISIONS), runs=15),
     "eight_bit": Table("fusecl in f16", eight_bit, crossed(("product", "mobilenet_v2"))),
-    "portable": Table("tinygrad", portable, crossed(TUNED)),
+    "portable": Table("tinygrad", portable, crossed(TUNED), runs=30),
 }
