@@ -8,22 +8,20 @@ There is a table for the TFLite models on which the peer takes 1 ms or more, one
 """
 
 import argparse
-import json
 import multiprocessing
-import os
 import statistics
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from timing import THREADS, fusecl, median_ms, onnx_session, print_head, print_row
 
-PROGRAM = os.environ.get("FUSECL_PROGRAM", Path(__file__).resolve().parents[2] / "build" / "fusecl")
-THREADS = len(os.sched_getaffinity(0))
 ROUNDS = 3
-SECONDS = 0.5
+SECONDS = 0.2
+FEWEST_RUNS = 3
+MOST_RUNS = 2000
 
 
 def random_array(shape, dtype):
@@ -44,14 +42,14 @@ def litert(model, _batch):
 
 
 def onnx_runtime(model, batch):
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    types = {"tensor(float)": np.float32, "tensor(int64)": np.int64, "tensor(int32)": np.int32}
-    feed = {port.name: random_array(onnx_shape(port, batch), types[port.type]) for port in session.get_inputs()}
+    session = onnx_session(model)
+    feed = onnx_feed(session, batch)
     return lambda: session.run(None, feed)
+
+
+def onnx_feed(session, batch):
+    types = {"tensor(float)": np.float32, "tensor(int64)": np.int64, "tensor(int32)": np.int32}
+    return {port.name: random_array(onnx_shape(port, batch), types[port.type]) for port in session.get_inputs()}
 
 
 def onnx_shape(port, batch):
@@ -59,20 +57,21 @@ def onnx_shape(port, batch):
     return [batch] + [size if isinstance(size, int) else 128 for size in port.shape[1:]]
 
 
+def peer_of(model, batch):
+    """A function that runs the model once."""
+    return (litert if model.suffix == ".tflite" else onnx_runtime)(model, batch)
+
+
 def time_peer(model, batch):
-    run = (litert if model.suffix == ".tflite" else onnx_runtime)(model, batch)
-    times = []
-    while len(times) < 5 or sum(times[1:]) < SECONDS:
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:]) * 1e3
+    run = peer_of(model, batch)
+    median_ms(run, runs=1, seconds=SECONDS)  # As long as `fusecl bench` warms up.
+    return median_ms(run, FEWEST_RUNS, SECONDS)
 
 
 def shape_flags(model, batch):
-    import onnxruntime
-
-    ports = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]).get_inputs()
+    if model.suffix != ".onnx":
+        return []
+    ports = onnx_session(model).get_inputs()
     return [f"--shape={port.name}={'x'.join(map(str, onnx_shape(port, batch)))}" for port in ports]
 
 
@@ -80,11 +79,6 @@ def in_own_process(function, *arguments):
     """The peers' threads spin after their work, and would slow down whatever is timed next."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(function, arguments)
-
-
-def fusecl(command, model, flags):
-    words = [PROGRAM, command, model, "--device", "cpu", "--json", *flags]
-    return json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
 
 
 @dataclass
@@ -97,13 +91,17 @@ class Row:
 
 
 def measure(model, batch):
-    flags = in_own_process(shape_flags, model, batch) if model.suffix == ".onnx" else []
-    rounds = [(in_own_process(time_peer, model, batch), fusecl("bench", model, flags)) for _ in range(ROUNDS)]
+    flags = shape_flags(model, batch)
+    rounds = []
+    for _ in range(ROUNDS):
+        peer_ms = in_own_process(time_peer, model, batch)
+        runs = min(max(round(SECONDS * 1e3 / peer_ms), FEWEST_RUNS), MOST_RUNS)
+        rounds.append((peer_ms, fusecl("bench", model, *flags, "--runs", runs)))
     return Row(
         f"{model.stem}, batch {batch}" if model.suffix == ".onnx" else model.stem,
         min(bench["median_ms"] for _, bench in rounds),
         min(milliseconds for milliseconds, _ in rounds),
-        fusecl("inspect", model, flags),
+        fusecl("inspect", model, *flags),
         min(bench["load_ms"] for _, bench in rounds),
     )
 
@@ -113,21 +111,16 @@ def print_table(peer, rows, is_small=False):
     if not rows:
         return
     comparison = "behind, µs" if is_small else "speed-up"
-    print(
-        f"| model | fusecl, ms | {peer}, ms | {comparison} | kernels | launches | arena over its lower bound "
-        "| warm start, ms |\n|---|---|---|---|---|---|---|---|"
-    )
+    about_plan = ("kernels", "launches", "arena over its lower bound")
+    print_head("model", "fusecl, ms", f"{peer}, ms", comparison, *about_plan, "warm start, ms")
     for row in rows:
         figure = f"{(row.ours - row.peer) * 1e3:.0f}" if is_small else f"{row.peer / row.ours:.2f}"
         excess = row.plan["arena_bytes"] / max(row.plan["arena_lower_bound_bytes"], 1) - 1
-        print(
-            f"| {row.name} | {row.ours:.3f} | {row.peer:.3f} | {figure} | {row.plan['kernels']} "
-            f"| {row.plan['launches']} | {max(excess, 0):.1%} | {row.start:.0f} |"
-        )
+        plan = (row.plan["kernels"], row.plan["launches"], f"{max(excess, 0):.1%}")
+        print_row(row.name, row.ours, row.peer, figure, *plan, round(row.start))
     if not is_small:
         mean = statistics.geometric_mean(row.peer / row.ours for row in rows)
         print(f"\nThe geometric mean of the speed-ups is {mean:.2f}.")
-    print()
 
 
 def main():
@@ -151,7 +144,7 @@ def main():
     print_table("XNNPACK", [row for row in tflite if row.peer < 1], is_small=True)
     print_table("ONNX Runtime", onnx)
     if left_out:
-        print(f"Left out: {', '.join(left_out)}.")
+        print(f"\nLeft out: {', '.join(left_out)}.")
 
 
 if __name__ == "__main__":

@@ -1,39 +1,40 @@
-"""What a whole process costs on the CPU, through the command line: its start, its memory, and `validate`.
+"""What a whole process costs on the CPU: its start, its memory, `validate`, and a second process on the same cores.
 
-    process_benchmark.py start|memory|validate MODEL...
+    process_benchmark.py start|memory|validate|sharing MODEL...
 
 Prints Markdown. Open dimensions are 1, and 128 behind the batch.
 """
 
 import argparse
+import multiprocessing
 import os
+import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from models_benchmark import onnx_shape, random_array, shape_flags
-from timing import PROGRAM, fusecl, onnx_session, print_head, print_row
+from models_benchmark import onnx_feed, peer_of, random_array, shape_flags
+from timing import PROGRAM, ApiTimer, fusecl, onnx_session, print_head, print_row
 
 MIB = 1 << 20
+SHARED_SECONDS = 1
 
 
-def ports_of(model):
-    """The shape and the type of each input."""
-    if model.suffix == ".tflite":
-        ports = Interpreter(str(model)).get_input_details()
-        return [(port["shape"].tolist(), port["dtype"]) for port in ports]
-    types = {"tensor(float)": np.float32, "tensor(int64)": np.int64}
-    return [(onnx_shape(port, 1), types[port.type]) for port in onnx_session(model).get_inputs()]
+def inputs_of(model):
+    if model.suffix == ".onnx":
+        return onnx_feed(onnx_session(model), 1).values()
+    return [random_array(port["shape"], port["dtype"]) for port in Interpreter(str(model)).get_input_details()]
 
 
 def write_inputs(model, folder):
     files = []
-    for index, (shape, dtype) in enumerate(ports_of(model)):
+    for index, array in enumerate(inputs_of(model)):
         files.append(folder / f"input{index}.npy")
-        np.save(files[-1], random_array(shape, dtype))
+        np.save(files[-1], array)
     return files
 
 
@@ -76,8 +77,44 @@ def validate(models, folder):
             print_row(model.stem, *(measure("validate", model, *files, cache=cache)[0] for _ in range(2)))
 
 
+def fusecl_together(model, files, processes, **environment):
+    timers = [ApiTimer(**environment) for _ in range(processes)]
+    for timer in timers:
+        timer("open", model, *files)
+    with ThreadPoolExecutor(processes) as threads:
+        return statistics.mean(threads.map(lambda timer: timer("repeat", SHARED_SECONDS * 1e3), timers))
+
+
+def repeat_peer(model, ready):
+    run = peer_of(model, 1)
+    run()
+    ready.wait()
+    runs, begin = 0, time.perf_counter()
+    while time.perf_counter() - begin < SHARED_SECONDS:
+        run()
+        runs += 1
+    return (time.perf_counter() - begin) * 1e3 / runs
+
+
+def peer_together(model, processes):
+    spawn = multiprocessing.get_context("spawn")
+    with spawn.Manager() as manager, spawn.Pool(processes) as pool:
+        return statistics.mean(pool.starmap(repeat_peer, [(model, manager.Barrier(processes))] * processes, 1))
+
+
+def sharing(models, folder):
+    """The mean time of a run, which unlike the median counts the waits for a core."""
+    ours = ("fusecl alone, ms", "two at once, ms", "two, not pinned, ms")
+    print_head("model", *ours, "peer alone, ms", "two at once, ms")
+    for model in models:
+        files = write_inputs(model, folder)
+        pinned = [fusecl_together(model, files, processes) for processes in (1, 2)]
+        unpinned = fusecl_together(model, files, 2, FUSECL_PIN_THREADS="0")
+        print_row(model.stem, *pinned, unpinned, peer_together(model, 1), peer_together(model, 2))
+
+
 def main():
-    tables = {table.__name__: table for table in (start, memory, validate)}
+    tables = {table.__name__: table for table in (start, memory, validate, sharing)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", choices=tables)
     parser.add_argument("models", nargs="+", type=Path)

@@ -25,9 +25,9 @@ def median_ms(action, runs=5, seconds=0.015):
 class ApiTimer:
     """Calling it sends a request to api_timer.cpp, and gives the milliseconds."""
 
-    def __init__(self):
-        program = PROGRAM.with_name("api_timer")
-        self.process = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    def __init__(self, **environment):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        self.process = subprocess.Popen([PROGRAM.with_name("api_timer")], env=os.environ | environment, **pipes)
 
     def __call__(self, *words):
         print(*words, sep="\t", file=self.process.stdin, flush=True)
