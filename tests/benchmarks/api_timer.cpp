@@ -2,8 +2,9 @@
 // with tabs between its words, and is answered with a line that holds the median time in milliseconds.
 //
 //     run MODEL OUTPUT.npy INPUT.npy...   a run in place; the first output is saved
-//     open MODEL INPUT.npy...             prepares the session for `repeat`; the answer is its one run's time
-//     repeat MILLISECONDS                 runs it for that long; the answer is the mean, not the median
+//     open MODEL INPUT.npy...             compiles the model for those inputs, and times its second run
+//     median MILLISECONDS                 runs the opened model in place for that long
+//     mean MILLISECONDS                   the same, answered with the mean
 //     import MODEL                        from the file to a graph
 //     decode PICTURE
 //     prepare PICTURE                     from decoded pixels to an input of f32[1, 224, 224, 3]
@@ -28,20 +29,29 @@ double median_ms(const std::function<void()>& action) {
   return percentile(repeat({.runs = 5, .ms = 15}, action), 50);
 }
 
-std::vector<Tensor> load_all(std::span<const std::string_view> files) {
-  std::vector<Tensor> tensors;
-  for (const std::string_view file : files) tensors.push_back(load_npy(file));
-  return tensors;
+/// A session for the shapes of the inputs in `files`, which has run on them.
+Session open(const Device& device, std::string_view model_file, std::span<const std::string_view> files) {
+  const Model model = load_model(model_file);
+  std::vector<Tensor> inputs;
+  GraphOptions options;
+  for (const std::string_view file : files) {
+    const std::string name = model.inputs().at(inputs.size()).name;
+    options.shapes[name] = inputs.emplace_back(load_npy(file)).shape();
+  }
+  Session session = compile(model.graph(options), device);
+  session.run(inputs);
+  return session;
 }
 
 double time_run(const Device& device, const std::vector<std::string_view>& words) {
-  Session session = compile(load_model(words.at(1)).graph(), device);
-  save_npy(words.at(2), session.run(load_all(std::span(words).subspan(3))).front());
+  Session session = open(device, words.at(1), std::span(words).subspan(3));
+  save_npy(words.at(2), session.output(0));
   return median_ms([&] { session.run_in_place(); });
 }
 
-double mean_ms(Session& session, double duration_ms) {
+double time_opened(Session& session, std::string_view summary, double duration_ms) {
   const std::vector<double> times = repeat({.ms = duration_ms}, [&] { session.run_in_place(); });
+  if (summary == "median") return percentile(times, 50);
   return std::reduce(times.begin(), times.end()) / static_cast<double>(times.size());
 }
 
@@ -49,11 +59,9 @@ double answer(const Device& device, const std::vector<std::string_view>& words, 
   const std::string_view request = words.at(0);
   const std::string_view file = words.at(1);
   if (request == "run") return time_run(device, words);
-  if (request == "open") {
-    opened = compile(load_model(file).graph(), device);
-    return repeat({}, [&, inputs = load_all(std::span(words).subspan(2))] { opened->run(inputs); }).front();
-  }
-  if (request == "repeat") return mean_ms(opened.value(), std::stod(std::string(file)));
+  if (request == "open") return time_opened(opened.emplace(open(device, file, std::span(words).subspan(2))), "mean", 0);
+  if (request == "median" || request == "mean")
+    return time_opened(opened.value(), request, std::stod(std::string(file)));
   if (request == "import") return median_ms([&] { load_model(file).graph(); });
   if (request == "decode") return median_ms([&] { load_picture(file); });
   if (request == "load_npy") return median_ms([&] { load_npy(file); });

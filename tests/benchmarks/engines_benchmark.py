@@ -14,8 +14,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from models_benchmark import in_own_process, onnx_feed, shape_flags
-from timing import fusecl, median_ms, onnx_session, print_head, print_row
+from model_inputs import random_inputs, shape_flags
+from timing import fusecl, in_own_process, median_ms, onnx_session, print_head, print_row
 
 
 def tinygrad(model, feed):
@@ -53,7 +53,7 @@ def measure(engine, model, cache):
     """The milliseconds, or why there are none."""
     os.environ["POCL_CACHE_DIR"] = str(cache)
     session = onnx_session(model)
-    feed = onnx_feed(session, 1)
+    feed = random_inputs(model)
     want = session.run(None, feed)[0]
     del session
     try:
@@ -85,7 +85,7 @@ def main():
             if not record.exists():
                 record.write_text(json.dumps(in_own_process(measure, engine, model, cache)))
             times.append(json.loads(record.read_text()))
-        ours = fusecl("bench", model, *shape_flags(model, 1))["median_ms"]
+        ours = fusecl("bench", model, *shape_flags(model))["median_ms"]
         measured = [time for time in times if isinstance(time, float)]
         print_row(model.stem, ours, *times, min(measured) / ours if measured else "-")
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from models_benchmark import shape_flags
+from model_inputs import shape_flags
 from PIL import Image
-from timing import THREADS, ApiTimer, fusecl, median_ms, onnx_session, print_head, print_row
+from timing import THREADS, api_timer, fusecl, median_ms, onnx_session, print_head, print_row
 
 
 def photograph(width, height):
@@ -60,18 +60,21 @@ def open_with_peer(model):
         Interpreter(str(model), num_threads=THREADS).allocate_tensors()
 
 
+def imports(timer, models):
+    print_head("model", "import, ms", "load, ms", "peer's load, ms")
+    for model in models:
+        load = min(fusecl("bench", model, "--runs", 1, *shape_flags(model))["load_ms"] for _ in range(2))
+        print_row(model.name, timer("import", model), load, median_ms(partial(open_with_peer, model), runs=1))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="*", type=Path)
     arguments = parser.parse_args()
-    timer = ApiTimer()
-    with tempfile.TemporaryDirectory() as folder:
+    with api_timer() as timer, tempfile.TemporaryDirectory() as folder:
         pictures_and_arrays(timer, Path(folder))
-    if arguments.models:
-        print_head("model", "import, ms", "load, ms", "peer's load, ms")
-    for model in arguments.models:
-        load = min(fusecl("bench", model, "--runs", 1, *shape_flags(model, 1))["load_ms"] for _ in range(2))
-        print_row(model.name, timer("import", model), load, median_ms(partial(open_with_peer, model), runs=1))
+        if arguments.models:
+            imports(timer, arguments.models)
 
 
 if __name__ == "__main__":

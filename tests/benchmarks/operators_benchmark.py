@@ -15,7 +15,7 @@ import numpy as np
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter
 from operator_cases import GROUPS
-from timing import THREADS, ApiTimer, median_ms, onnx_session, print_head, print_row
+from timing import THREADS, api_timer, median_ms, onnx_session, print_head, print_row
 
 # Batch, channels, height and width.
 SIZES = {"small": (1, 24, 13, 17), "large": (2, 72, 113, 151)}
@@ -59,8 +59,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     arguments = parser.parse_args()
-    timer = ApiTimer()
-    with tempfile.TemporaryDirectory() as name:
+    with api_timer() as timer, tempfile.TemporaryDirectory() as name:
         folder = Path(name)
 
         @functools.cache

@@ -6,36 +6,21 @@ Prints Markdown. Open dimensions are 1, and 128 behind the batch.
 """
 
 import argparse
-import multiprocessing
 import os
 import statistics
 import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-from ai_edge_litert.interpreter import Interpreter
-from models_benchmark import onnx_feed, peer_of, random_array, shape_flags
-from timing import PROGRAM, ApiTimer, fusecl, onnx_session, print_head, print_row
+from model_inputs import shape_flags, write_inputs
+from timing import PROGRAM, api_timer, fusecl, peer_timer, print_head, print_row
 
 MIB = 1 << 20
-SHARED_SECONDS = 1
-
-
-def inputs_of(model):
-    if model.suffix == ".onnx":
-        return onnx_feed(onnx_session(model), 1).values()
-    return [random_array(port["shape"], port["dtype"]) for port in Interpreter(str(model)).get_input_details()]
-
-
-def write_inputs(model, folder):
-    files = []
-    for index, array in enumerate(inputs_of(model)):
-        files.append(folder / f"input{index}.npy")
-        np.save(files[-1], array)
-    return files
+SHARED_MS = 1000
 
 
 def measure(*words, cache=None):
@@ -64,7 +49,7 @@ def memory(models, folder):
     for model in models:
         files = write_inputs(model, folder)
         peak = [measure("run", model, *files)[1] for _ in range(2)][-1]
-        plan = fusecl("inspect", model, *shape_flags(model, 1))
+        plan = fusecl("inspect", model, *shape_flags(model))
         weights, arena = plan["constant_bytes"] / MIB, plan["arena_bytes"] / MIB
         print_row(model.stem, weights, arena, peak - idle, 1.2 * (weights + arena) + 32e6 / MIB)
 
@@ -77,40 +62,27 @@ def validate(models, folder):
             print_row(model.stem, *(measure("validate", model, *files, cache=cache)[0] for _ in range(2)))
 
 
-def fusecl_together(model, files, processes, **environment):
-    timers = [ApiTimer(**environment) for _ in range(processes)]
-    for timer in timers:
-        timer("open", model, *files)
-    with ThreadPoolExecutor(processes) as threads:
-        return statistics.mean(threads.map(lambda timer: timer("repeat", SHARED_SECONDS * 1e3), timers))
-
-
-def repeat_peer(model, ready):
-    run = peer_of(model, 1)
-    run()
-    ready.wait()
-    runs, begin = 0, time.perf_counter()
-    while time.perf_counter() - begin < SHARED_SECONDS:
-        run()
-        runs += 1
-    return (time.perf_counter() - begin) * 1e3 / runs
-
-
-def peer_together(model, processes):
-    spawn = multiprocessing.get_context("spawn")
-    with spawn.Manager() as manager, spawn.Pool(processes) as pool:
-        return statistics.mean(pool.starmap(repeat_peer, [(model, manager.Barrier(processes))] * processes, 1))
+def together(make_timer, processes, model, files):
+    """The mean time of a run, which unlike the median counts the waits for a core."""
+    with ExitStack() as stack, ThreadPoolExecutor(processes) as threads:
+        timers = [stack.enter_context(make_timer()) for _ in range(processes)]
+        for timer in timers:
+            timer("open", model, *files)
+        return statistics.mean(threads.map(lambda timer: timer("mean", SHARED_MS), timers))
 
 
 def sharing(models, folder):
-    """The mean time of a run, which unlike the median counts the waits for a core."""
-    ours = ("fusecl alone, ms", "two at once, ms", "two, not pinned, ms")
-    print_head("model", *ours, "peer alone, ms", "two at once, ms")
+    columns = {
+        "fusecl alone": (api_timer, 1),
+        "two at once": (api_timer, 2),
+        "two, not pinned": (partial(api_timer, FUSECL_PIN_THREADS="0"), 2),
+        "peer alone": (peer_timer, 1),
+        "two peers at once": (peer_timer, 2),
+    }
+    print_head("model", *(f"{title}, ms" for title in columns))
     for model in models:
         files = write_inputs(model, folder)
-        pinned = [fusecl_together(model, files, processes) for processes in (1, 2)]
-        unpinned = fusecl_together(model, files, 2, FUSECL_PIN_THREADS="0")
-        print_row(model.stem, *pinned, unpinned, peer_together(model, 1), peer_together(model, 2))
+        print_row(model.stem, *(together(*column, model, files) for column in columns.values()))
 
 
 def main():

@@ -1,9 +1,12 @@
 """What the surveys share: timing a peer, timing fusecl's C++ API and its command line, and printing tables."""
 
 import json
+import multiprocessing
 import os
+import signal
 import statistics
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -11,27 +14,65 @@ PROGRAM = Path(os.environ.get("FUSECL_PROGRAM", Path(__file__).resolve().parents
 THREADS = len(os.sched_getaffinity(0))
 
 
+def times_ms(action, runs, seconds):
+    """The time of each call: at least `runs` of them, for at least `seconds`."""
+    times, end = [], time.perf_counter() + seconds
+    while len(times) < runs or time.perf_counter() < end:
+        start = time.perf_counter()
+        action()
+        times.append((time.perf_counter() - start) * 1e3)
+    return times
+
+
 def median_ms(action, runs=5, seconds=0.015):
     """After one call that is not timed. The defaults are api_timer's."""
     action()
-    times = []
-    while len(times) < runs or sum(times) < seconds:
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e3
+    return statistics.median(times_ms(action, runs, seconds))
 
 
-class ApiTimer:
-    """Calling it sends a request to api_timer.cpp, and gives the milliseconds."""
+class RefusalError(Exception):
+    """A timer has ended instead of answering. It has said why."""
 
-    def __init__(self, **environment):
+
+class Timer:
+    """A process that answers each call with milliseconds: see api_timer.cpp.
+
+    It is stopped between calls, because the peers' threads spin after their work and would slow down the next turn.
+    """
+
+    def __init__(self, name, *command, **environment):
+        self.name = name
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        self.process = subprocess.Popen([PROGRAM.with_name("api_timer")], env=os.environ | environment, **pipes)
+        self.process = subprocess.Popen(command, env=os.environ | environment, **pipes)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
 
     def __call__(self, *words):
+        self.process.send_signal(signal.SIGCONT)
         print(*words, sep="\t", file=self.process.stdin, flush=True)
-        return float(self.process.stdout.readline())
+        answer = self.process.stdout.readline()
+        if not answer:
+            raise RefusalError(f"{self.name} refuses it")
+        self.process.send_signal(signal.SIGSTOP)
+        return float(answer)
+
+
+def api_timer(**environment):
+    return Timer("fusecl", PROGRAM.with_name("api_timer"), **environment)
+
+
+def peer_timer():
+    return Timer("the peer", sys.executable, Path(__file__).with_name("peer_timer.py"))
+
+
+def in_own_process(function, *arguments):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
 
 
 def fusecl(*words):

@@ -9,10 +9,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from models_benchmark import in_own_process
 from operator_cases import Input, onnx_case
 from operators_benchmark import onnx_runtime
-from timing import fusecl, median_ms, print_head, print_row
+from timing import fusecl, in_own_process, median_ms, print_head, print_row
 
 SIZES = {"small": (37, 75, 53), "flat": (5, 1500, 1100), "large": (900, 1100, 700)}
 TYPES = {"f32": "float32", "f16": "float32", "qasymm8": "uint8", "qasymm8-signed": "int8"}
