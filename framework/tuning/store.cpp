@@ -10,6 +10,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// About a megabyte, and the layers of a hundred models.
+constexpr size_t kMostStoredEntries = 4096;
+
 fs::path from_environment(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? fs::path() : fs::path(value);
@@ -24,14 +27,14 @@ fs::path store_path() {
   fail("there is no cache folder for the tuning results: set FUSECL_CACHE_DIR");
 }
 
-Table read_table(const fs::path& path) {
+Table read_table(const fs::path& path, Checksums checksums = Checksums::off) {
   const MappedFile file = map_file(path);
-  return with_context(path.string(), [&] { return Table::parse(file.text()); });
+  return with_context(path.string(), [&] { return Table::parse(file.text(), checksums); });
 }
 
 Table read_store() {
   try {
-    return read_table(store_path());
+    return read_table(store_path(), Checksums::on);
   } catch (const Error&) {
     return {};
   }
@@ -57,7 +60,8 @@ fs::path save_results(const Table& results, const fs::path& file) {
   const bool is_new = !fs::exists(path, ignored) || fs::file_size(path, ignored) == 0;
   Table table = is_new ? Table() : file.empty() ? read_store() : read_table(file);
   table.merge(results);
-  write_file(path, table.text(), Readers::owner);
+  if (file.empty()) table.keep_newest(kMostStoredEntries);
+  write_file(path, table.text(file.empty() ? Checksums::on : Checksums::off), Readers::owner);
   return path;
 }
 

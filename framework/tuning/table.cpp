@@ -20,6 +20,8 @@ constexpr std::string_view kVersion = "1";
 constexpr std::string_view kArrow = " -> ";
 /// Ends every entry, so that one that was cut short is known.
 constexpr std::string_view kLastField = "microseconds=";
+/// The checksum hangs on the last field, where the first release, which does not know it, passes over it.
+constexpr char kChecksumMark = '#';
 constexpr std::array kLoops{GemmLoop::registers, GemmLoop::local, GemmLoop::skinny, GemmLoop::matrix};
 
 /// Calls `visit(name, member)` for each number of `config`. The names belong to the format. A member that is added
@@ -85,7 +87,21 @@ std::string to_string(const GemmConfig& config) {
   return text;
 }
 
-Table Table::parse(std::string_view text) {
+/// FNV-1a, which any one changed byte changes.
+std::string Table::Entry::checksum() const {
+  uint32_t hash = 2166136261;
+  for (const char byte : fmt::format("{}\n{}\n{}\n{}", section.first, section.second, key, choice))
+    hash = (hash ^ static_cast<uint8_t>(byte)) * 16777619;
+  return fmt::format("{}{:08x}", kChecksumMark, hash);
+}
+
+void Table::add(Entry entry) {
+  const int64_t number = entries_.empty() ? 1 : entries_.rbegin()->first + 1;
+  entries_.erase(std::exchange(numbers_[entry.key][entry.section], number));
+  entries_.emplace(number, std::move(entry));
+}
+
+Table Table::parse(std::string_view text, Checksums checksums) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const std::vector<std::string_view> lines = split(text, '\n');
@@ -105,7 +121,11 @@ Table Table::parse(std::string_view text) {
     } else if (word == "driver") {
       section.second = trim(line.substr(word.size()));
     } else if (arrow != std::string_view::npos && !line.starts_with('#')) {
-      table.sections_[section][std::string(line.substr(0, arrow))] = line.substr(arrow + kArrow.size());
+      const std::string_view rest = line.substr(arrow + kArrow.size());
+      const std::string_view choice = rest.substr(0, rest.find(kChecksumMark));
+      Entry entry{section, std::string(line.substr(0, arrow)), std::string(choice)};
+      if (checksums == Checksums::off || choice == rest || rest.substr(choice.size()) == entry.checksum())
+        table.add(std::move(entry));
     } else if (!line.empty() && !line.starts_with('#')) {
       // It may have been the start of another section, whose entries must not pass for this one's.
       section = {};
@@ -114,11 +134,15 @@ Table Table::parse(std::string_view text) {
   return table;
 }
 
-std::string Table::text() const {
+std::string Table::text(Checksums checksums) const {
   std::string text = fmt::format("{}{}\n", kSignature, kVersion);
-  for (const auto& [section, entries] : sections_) {
-    text += fmt::format("\ndevice {}\ndriver {}\n", section.first, section.second);
-    for (const auto& [key, choice] : entries) text += fmt::format("{}{}{}\n", key, kArrow, choice);
+  const Section* section = nullptr;
+  for (const auto& [number, entry] : entries_) {
+    if (section == nullptr || *section != entry.section)
+      text += fmt::format("\ndevice {}\ndriver {}\n", entry.section.first, entry.section.second);
+    section = &entry.section;
+    text +=
+        fmt::format("{}{}{}{}\n", entry.key, kArrow, entry.choice, checksums == Checksums::on ? entry.checksum() : "");
   }
   return text;
 }
@@ -130,14 +154,14 @@ Table::Section Table::section_of(const DeviceInfo& device) {
 std::optional<GemmConfig> Table::find(const kernels::Target& target, const kernels::GemmProblem& problem,
                                       Match match) const {
   const Section own = section_of(target.device);
-  const std::string key = key_of(target, problem);
+  const auto found = numbers_.find(key_of(target, problem));
+  if (found == numbers_.end()) return std::nullopt;
   std::optional<GemmConfig> best;
   int least_distance = match == Match::exact ? 1 : 3;
-  for (const auto& [section, entries] : sections_) {
+  for (const auto& [section, number] : found->second) {
     const int distance = section == own ? 0 : section.first == own.first ? 1 : 2;
-    const auto entry = entries.find(key);
-    if (distance >= least_distance || entry == entries.end()) continue;
-    const std::optional<GemmConfig> config = parse_config(entry->second);
+    if (distance >= least_distance) continue;
+    const std::optional<GemmConfig> config = parse_config(entries_.at(number).choice);
     if (!config || !kernels::is_legal(target, problem, *config)) continue;
     best = config;
     least_distance = distance;
@@ -147,13 +171,18 @@ std::optional<GemmConfig> Table::find(const kernels::Target& target, const kerne
 
 void Table::set(const kernels::Target& target, const kernels::GemmProblem& problem, const GemmConfig& config,
                 double microseconds) {
-  sections_[section_of(target.device)][key_of(target, problem)] =
-      fmt::format("{} {}{:.1f}", to_string(config), kLastField, microseconds);
+  add({section_of(target.device), key_of(target, problem),
+       fmt::format("{} {}{:.1f}", to_string(config), kLastField, microseconds)});
 }
 
 void Table::merge(const Table& newer) {
-  for (const auto& [section, entries] : newer.sections_) {
-    for (const auto& [key, choice] : entries) sections_[section][key] = choice;
+  for (const auto& [number, entry] : newer.entries_) add(entry);
+}
+
+void Table::keep_newest(size_t count) {
+  while (entries_.size() > count) {
+    const Entry oldest = std::move(entries_.extract(entries_.begin()).mapped());
+    numbers_[oldest.key].erase(oldest.section);
   }
 }
 

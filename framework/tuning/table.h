@@ -14,13 +14,17 @@ std::string key_of(const kernels::Target& target, const kernels::GemmProblem& pr
 /// As in "loop=gemm_register width=8 tile_m=6 ...".
 std::string to_string(const kernels::GemmConfig& config);
 
+/// Whether each entry of a file carries a checksum. The store's do; a user's own file is theirs to edit.
+enum class Checksums : uint8_t { off, on };
+
 /// Entries stay text until they are asked for, so that those of a later release pass through a merge unharmed.
 class Table {
  public:
-  /// Skips the lines that are damaged. Throws `InvalidError` if `text` is no tuning file, and `UnsupportedError` if it
-  /// is of another version.
-  static Table parse(std::string_view text);
-  std::string text() const;
+  /// Skips the lines that are damaged. An entry without a checksum always counts. Throws `InvalidError` if `text` is no
+  /// tuning file, and `UnsupportedError` if it is of another version.
+  static Table parse(std::string_view text, Checksums checksums = Checksums::off);
+  /// The oldest entry comes first.
+  std::string text(Checksums checksums = Checksums::off) const;
 
   /// Which entries may serve a device.
   enum class Match : uint8_t {
@@ -35,13 +39,27 @@ class Table {
            double microseconds);
   /// The entries of `newer` replace those with the same key.
   void merge(const Table& newer);
+  /// Drops the oldest entries until at most `count` are left.
+  void keep_newest(size_t count);
 
  private:
   /// A device's name, and its driver's.
   using Section = std::pair<std::string, std::string>;
   static Section section_of(const DeviceInfo& device);
 
-  std::map<Section, std::map<std::string, std::string>> sections_;
+  struct Entry {
+    Section section;
+    std::string key;
+    std::string choice;
+
+    std::string checksum() const;
+  };
+  void add(Entry entry);
+
+  /// By the order of their adding.
+  std::map<int64_t, Entry> entries_;
+  /// For each key, the number of its entry in each section.
+  std::map<std::string, std::map<Section, int64_t>> numbers_;
 };
 
 }  // namespace fusecl::tuning

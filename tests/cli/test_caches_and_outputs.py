@@ -68,3 +68,14 @@ def test_a_damaged_tuning_store_costs_only_its_results(fusecl, refusal, product,
     monkeypatch.setenv("FUSECL_CACHE_DIR", str(store / "below a file"))
     fusecl("validate", product)
     assert "cannot create the folder" in refusal("tune", product)
+
+
+def test_a_full_tuning_store_drops_its_oldest_entries(fusecl, product, tmp_path, monkeypatch):
+    monkeypatch.setenv("FUSECL_CACHE_DIR", str(tmp_path))
+    store = tmp_path / "tuning-1.txt"
+    old = [f"gemm m={number} -> loop=gemm_register microseconds=1.0" for number in range(4096)]
+    store.write_text("\n".join(["fusecl tuning 1", "device Old", "driver Old", *old]))
+    fusecl("tune", product, "--budget", 0.01)
+    *kept, newest = [line.split("#") for line in store.read_text().splitlines() if " -> " in line]
+    assert [entry for entry, _checksum in kept] == old[1:]
+    assert " m=4 n=8 " in newest[0]

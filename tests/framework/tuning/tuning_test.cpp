@@ -98,6 +98,28 @@ TEST(TuningFile, ADamagedEntryCostsOnlyItself) {
   EXPECT_THROW(Table::parse(sample_with("tuning 1", "tuning 2")), UnsupportedError);
 }
 
+TEST(TuningFile, ChecksumsLetNoChangedChoiceThrough) {
+  const std::string old_store(map_file(kSample).text());
+  const std::string store = Table::parse(old_store, Checksums::on).text(Checksums::on);
+  EXPECT_EQ(Table::parse(store, Checksums::on).text(), old_store);
+  // All that the first release asks of the last field is its name.
+  EXPECT_THAT(store, testing::ContainsRegex("group_size=1 microseconds=14.2#[0-9a-f]{8}\n"));
+
+  const Target target = sample_target(KernelClass::cpu);
+  const std::optional<GemmConfig> right = Table::parse(old_store).find(target, kProblem, exact);
+  std::map<Checksums, int> wrong;
+  for (size_t bit = 8 * store.find("device"); bit < 8 * store.size(); ++bit) {
+    std::string flipped = store;
+    flipped[bit / 8] = static_cast<char>(flipped[bit / 8] ^ 1 << bit % 8);
+    for (const Checksums checksums : {Checksums::off, Checksums::on}) {
+      const std::optional<GemmConfig> found = Table::parse(flipped, checksums).find(target, kProblem, closest);
+      wrong[checksums] += static_cast<int>(found && found != right);
+    }
+  }
+  EXPECT_GT(wrong[Checksums::off], 0);
+  EXPECT_EQ(wrong[Checksums::on], 0);
+}
+
 TEST(TuningFile, EveryCandidateIsLegalAndSurvivesTheFile) {
   for (const KernelClass kernel_class : {KernelClass::cpu, KernelClass::mobile, KernelClass::desktop}) {
     Target target = sample_target(kernel_class);
