@@ -14,6 +14,12 @@ namespace {
 /// A double holds every integer up to here, so a literal can stand for it.
 constexpr double kLargestExactInteger = 0x1p53;
 
+/// Whether a whole vector of `bytes` is known to lie at a multiple of its size, where that is any quicker. An
+/// application's buffers are aligned to no more than 16 bytes.
+bool moves_aligned(const Target& target, const Addressing& address, size_t bytes) {
+  return address.is_aligned && !target.is_cpu() && bytes <= 16;
+}
+
 }  // namespace
 
 void KernelBuilder::nest(std::string_view suffix, const std::function<void()>& write) {
@@ -79,7 +85,7 @@ std::string KernelBuilder::read_as(DataType type, const ir::Access& access, cons
   const std::string source = fmt::format("{} + {}", base, address.offset);
   const auto load = [&](int count) {
     if (address.is_uniform) return fmt::format("({})({}({}, 1, 1, 0))", vector, call("load", 1), source);
-    if (count == width && address.is_aligned && !target_.is_cpu())
+    if (count == width && moves_aligned(target_, address, width * size_of(type)))
       return fmt::format("{}({})", call("load_aligned", width), source);
     return fmt::format("{}({}, {}, {}, {})", call("load", width), source, address.stride, count, fill);
   };
@@ -102,7 +108,7 @@ std::string KernelBuilder::write(const ir::Access& access, const Coordinates& at
   }
   const std::string target = fmt::format("{} + {}", base, address.offset);
   const auto store = [&](int count) {
-    if (count == width && address.is_aligned && !target_.is_cpu())
+    if (count == width && moves_aligned(target_, address, width * size_of(type)))
       return fmt::format("{}({}, {})", call("store_aligned"), target, value);
     return fmt::format("{}({}, {}, {}, {})", call("store"), target, address.stride, count, value);
   };

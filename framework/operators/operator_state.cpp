@@ -100,6 +100,10 @@ Binding Operator::State::bind(const ir::Storage& port, const Buffer& buffer) con
     const cl::Buffer& memory = Handles::of(buffer);
     if (buffer.offset() % kBufferAlignment != 0)
       fail("the buffer's offset {} is not a multiple of {} bytes", buffer.offset(), kBufferAlignment);
+    // Such a device may use the application's memory in place, and only the CPU's kernels take any address.
+    const auto host_address = reinterpret_cast<uintptr_t>(memory.getInfo<CL_MEM_HOST_PTR>());
+    if (device_.info().shares_host_memory && !plan().target.is_cpu() && host_address % kBufferAlignment != 0)
+      fail("the buffer's host memory does not start at a multiple of {} bytes", kBufferAlignment);
     if (memory.getInfo<CL_MEM_CONTEXT>()() != context_())
       fail("the buffer belongs to another OpenCL context than the operator's device");
     const bool is_written = port.kind == Kind::output;

@@ -57,6 +57,7 @@ INLINE Vector add_dot(Vector sum, int lhs, Vector rhs) {
   __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(lhs), "r"(rhs));
   return sum;
 #else
-  return sum + dot(as_uchar4(lhs), as_char4(rhs));
+  // The packed form is the one that every device with the extension has.
+  return sum + dot_4x8packed_us_int(as_uint(lhs), as_uint(rhs));
 #endif
 }

@@ -134,6 +134,24 @@ TEST(OperatorApi, RunOnTheApplicationsContextQueueAndBuffers) {
   EXPECT_EQ(got, want);
 }
 
+TEST(OperatorApi, SixteenBytesAlignEveryType) {
+  TestGraph graph;
+  graph.out(graph.in({64}, i64) + 1);
+  Network network = Network::configure(test_device(), graph, {.kernels = KernelClass::mobile});
+  const Buffer memory(test_device(), 2048);
+  test_queue().write(memory.at(16), Tensor::filled({i64, {64}}, 6));
+  network.run(test_queue(), {memory.at(16)}, {memory.at(1040)});
+  const Tensor sums = test_queue().read(memory.at(1040), {i64, {64}});
+  EXPECT_THAT(sums.data<int64_t>(), testing::Each(7));
+
+  if (!test_device().info().shares_host_memory) return;
+  alignas(16) std::array<int64_t, 65> host{};
+  const cl::Buffer shifted(cl::Context(opencl::context_of(test_device()), true), CL_MEM_USE_HOST_PTR, size_t{512},
+                           &host[1]);
+  EXPECT_THAT([&] { network.run(test_queue(), {opencl::buffer(shifted())}, {memory}); },
+              ThrowsMessage<InvalidError>(HasSubstr("in0: the buffer's host memory")));
+}
+
 TEST(OperatorApi, ANetworkRefusesOverlapsAndForeignEvents) {
   TestGraph graph;
   graph.out(graph.in({256}) + 1);
