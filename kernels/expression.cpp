@@ -22,7 +22,7 @@ bool may_be_coarse(const KernelBuilder& builder, const Job& job, const ir::Node&
   const auto magnifies_errors = [&](ir::NodeId id) {
     const ir::Node& member = job.graph[id];
     return !is_float(member.type.data_type) || member.is(floor) || member.is(ceil) || member.is(round) ||
-           member.is(floor_divide);
+           member.is(floor_divide) || member.is(fmod);
   };
   return builder.stored_type(job.task.write) == DataType::f16 &&
          std::ranges::none_of(job.task.group.members, magnifies_errors);
@@ -179,7 +179,7 @@ double vector_operations(const Job& job) {
     const auto is_any = [&](std::initializer_list<ir::ScalarOp> ops) {
       return std::ranges::any_of(ops, [&](ir::ScalarOp op) { return node.is(op); });
     };
-    if (node.is<ir::Gather>() || is_any({exp, expm1, log, sin, cos, erf, tanh, sigmoid, softplus, pow})) {
+    if (node.is<ir::Gather>() || is_any({exp, expm1, log, sin, cos, erf, tanh, sigmoid, softplus, pow, fmod})) {
       operations += 24;
     } else if (is_any({requantize, divide, floor_divide, sqrt, rsqrt})) {
       operations += 8;

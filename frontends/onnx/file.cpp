@@ -12,6 +12,9 @@
 namespace fusecl::onnx {
 namespace {
 
+/// A later one may change what an operator means, as 13 did for Softmax.
+constexpr int64_t kNewestOpset = 29;
+
 bool is_standard(const std::string& domain) {
   return domain.empty() || domain == "ai.onnx";
 }
@@ -167,6 +170,9 @@ File read_file(const std::filesystem::path& path) {
   }
   // The operator sets come after the graph, so this also finds a file that is cut off between two fields.
   if (!model.has_graph() || model.opset_import().empty()) fail("it is cut off: it has no graph or no operator set");
+  if (file.opset > kNewestOpset)
+    fail<UnsupportedError>("opset {} is past the limit of {}: export the model with an older one", file.opset,
+                           kNewestOpset);
   file.graph = read_subgraph(*model.mutable_graph(), tensors);
   for (const proto::ValueInfoProto& input : model.graph().input()) {
     if (file.graph.initializers.contains(input.name())) continue;

@@ -97,6 +97,10 @@ void Operation::ignore(std::initializer_list<std::string_view> names) const {
   for (const std::string_view name : names) find(name);
 }
 
+void Operation::expect_default(std::string_view name, int64_t value) const {
+  if (integer(name, value) != value) fail<UnsupportedError>("a '{}' other than {} is not supported", name, value);
+}
+
 Results Operation::call(std::string_view name) const {
   return translation_.call(*required<std::shared_ptr<const Subgraph>>(name));
 }

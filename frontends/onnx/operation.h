@@ -62,6 +62,8 @@ class Operation {
   int axis(const Value& x, int64_t fallback) const;
   /// Accepts attributes that cannot change the result.
   void ignore(std::initializer_list<std::string_view> names) const;
+  /// Throws `UnsupportedError` unless an attribute is absent or has its default value, which exporters may spell out.
+  void expect_default(std::string_view name, int64_t value) const;
 
   /// Translates the subgraph in an attribute.
   Results call(std::string_view name) const;

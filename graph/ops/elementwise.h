@@ -44,6 +44,7 @@ enum class Signature : uint8_t {
   ROW(multiply, 2, numeric)     \
   ROW(divide, 2, numeric)       \
   ROW(floor_divide, 2, numeric) \
+  ROW(fmod, 2, real)            \
   ROW(minimum, 2, numeric)      \
   ROW(maximum, 2, numeric)      \
   ROW(pow, 2, real)             \

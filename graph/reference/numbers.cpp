@@ -139,6 +139,8 @@ double apply(ScalarOp op, double a, double b, double c) {
     // The quotient is an f32 before it is floored: 1 / 0.1F is 10, though it lies just below in double.
     case ScalarOp::floor_divide:
       return std::floor(static_cast<float>(a / b));
+    case ScalarOp::fmod:
+      return std::fmod(a, b);
     case ScalarOp::minimum:
       return a < b || std::isnan(a) ? a : b;
     case ScalarOp::maximum:

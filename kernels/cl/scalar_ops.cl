@@ -99,6 +99,10 @@ INLINE Vector op_floor_divide(Vector a, Vector b) {
   return op_floor(a / b);
 }
 
+INLINE Vector op_fmod(Vector a, Vector b) {
+  return fmod(a, b);
+}
+
 INLINE Vector op_prelu(Vector x, Vector slope) {
   return x >= 0.0f ? x : x * slope;
 }

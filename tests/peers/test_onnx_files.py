@@ -29,6 +29,15 @@ def refusal(fusecl, path, *arguments):
     return fusecl("run" if arguments else "inspect", path, *arguments, status=2).stderr
 
 
+def test_an_opset_newer_than_the_translators_is_refused(fusecl, tmp_path):
+    def write(opset):
+        model = Builder(opset)
+        return model.save(tmp_path / "model.onnx", model.Relu(model.input(model.random(3))))
+
+    fusecl("inspect", write(29))
+    assert "opset 30 is past the limit of 29" in refusal(fusecl, write(30))
+
+
 def test_weights_come_from_a_file_beside_the_model(fusecl, with_weight_file, tmp_path):
     path, inputs = with_weight_file
     (expected,) = expect_agreement(fusecl, path, inputs)

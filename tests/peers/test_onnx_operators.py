@@ -39,6 +39,21 @@ def test_windows(fusecl, tmp_path, size):
     expect_agreement(fusecl, model.save(tmp_path / "model.onnx", *results), model.values)
 
 
+def test_corners_of_the_definitions(fusecl, tmp_path):
+    model = Builder(opset=25)
+    x, heads = model.input(model.random(7, scale=3)), model.input(model.random(1, 2, 3, 4))
+    dividends, divisors = model.input(np.float32([1, 1e9, -1e9, 5.5])), np.float32([0.1, 7, 7, -2])
+    results = [
+        model.Mod(dividends, divisors, fmod=1),
+        model.Celu(x, alpha=-2.0),
+        model.Pow(model.input(np.float16([-1, -1])), [2049, 2050]),
+        model.BatchNormalization(x, *np.float32([[2], [3], [4], [5]])),
+        model.QuantizeLinear(x, np.float32(0.1), precision=0),
+        model.Attention(heads, heads, heads, left_window_size=-1, right_window_size=-1),
+    ]
+    expect_agreement(fusecl, model.save(tmp_path / "model.onnx", *results), model.values)
+
+
 def test_assigning_to_slices(fusecl, tmp_path):
     model = Builder()
     x, updates = model.input(model.random(3, 4, 5)), model.input(model.random(2, 5))

@@ -271,6 +271,21 @@ def test_top_k_takes_masked_logits_last(fusecl, tmp_path):
         np.testing.assert_array_equal(got, want)
 
 
+def test_corners_of_arithmetic(fusecl, tmp_path):
+    model = Assembler()
+    a, b = model.input([8]), model.input([8])
+    model.add("FLOOR_MOD", [a, b])
+    model.add("FLOOR_DIV", [a, b])
+    model.add("SIGN", [a])
+    for name in ("REDUCE_MAX", "REDUCE_MIN"):
+        model.add(name, [model.input([2, 2], "bool"), model.constant([1], "int32")], options("Reducer"), dtype="bool")
+    inputs = list(np.float32([[1, -1, 1e7, -6, 5.5, 0, np.nan, 3], [0.1, 0.1, 7, 3, -2, -2, 1, np.inf]]))
+    inputs += [np.array([[0, 1], [0, 0]], bool), np.array([[0, 1], [1, 1]], bool)]
+    path = model.write(tmp_path)
+    for got, want in zip(fusecl.run(path, *inputs), LiteRT(path).run(inputs), strict=True):
+        np.testing.assert_array_equal(got, want)
+
+
 def detector(**settings):
     model = Assembler()
     anchors = np.hstack([uniform(300, 2) / 4 + 0.5, uniform(300, 2, seed=1) / 10 + 0.3])

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "frontends/onnx/operators.h"
+#include "graph/api/arithmetic.h"
 #include "utils/shape.h"
 
 namespace fusecl::onnx {
@@ -38,10 +39,6 @@ Value tangent(const Value& x) {
   return sin(x) / cos(x);
 }
 
-Value sign(const Value& x) {
-  return select(greater(x, 0), 1, select(less(x, 0), -1, x));
-}
-
 Value softsign(const Value& x) {
   return x / (abs(x) + 1);
 }
@@ -61,18 +58,13 @@ Results is_infinite(const Operation& op) {
   return logical_or(detects("detect_negative", -HUGE_VAL), detects("detect_positive", HUGE_VAL));
 }
 
-Value remainder(const Value& a, const Value& b, Binary divide) {
-  return a - divide(a, b) * b;
-}
-
 Results modulo(const Operation& op) {
-  if (is_float(op.input(0).data_type())) fail<UnsupportedError>("the remainder of floats is not supported");
-  return remainder(op.input(0), op.input(1), op.flag("fmod") ? static_cast<Binary>(operator/) : floor_divide);
+  return (op.flag("fmod") ? truncated_remainder : floored_remainder)(op.input(0), op.input(1));
 }
 
 /// Exact, by squaring.
 Value integer_power(Value base, const Value& exponent) {
-  const auto is_odd = [](const Value& x) { return remainder(x, x.graph().scalar(2, x.data_type()), floor_divide); };
+  const auto is_odd = [](const Value& x) { return floored_remainder(x, x.graph().scalar(2, x.data_type())); };
   // Past 6 bits, only the powers of 0, 1 and -1 fit, and they depend on the lowest bit alone.
   Value bits = minimum(abs(exponent), is_odd(exponent) + 62);
   Value power = base.graph().scalar(1, base.data_type());
@@ -87,7 +79,9 @@ Value integer_power(Value base, const Value& exponent) {
 Results power(const Operation& op) {
   const Value base = op.input(0);
   const Value exponent = op.input(1);
-  if (is_float(base.data_type())) return pow(base, cast(exponent, base.data_type()));
+  // Half would round a wider exponent, and an odd one past 2048 to an even one.
+  if (is_float(base.data_type()))
+    return cast(pow(cast(base, DataType::f32), cast(exponent, DataType::f32)), base.data_type());
   if (is_float(exponent.data_type())) fail<UnsupportedError>("a float exponent of an integer is not supported");
   return integer_power(base, cast(exponent, DataType::i64));
 }
@@ -135,7 +129,9 @@ Results scaled_elu(const Operation& op) {
 
 Results continuous_elu(const Operation& op) {
   const float alpha = op.real("alpha", 1);
-  return select(less(op.input(0), 0), elu(op.input(0) / alpha) * alpha, op.input(0));
+  const Value x = op.input(0);
+  // Under a negative alpha, x / alpha is positive, which `elu` would pass through.
+  return select(less(x, 0), (alpha > 0 ? elu(x / alpha) : exp(x / alpha) - 1) * alpha, x);
 }
 
 Results thresholded_relu(const Operation& op) {
@@ -197,7 +193,7 @@ OperatorRows elementwise_operators() {
       {"Round", unary<round>},
       {"Selu", scaled_elu},
       {"Sigmoid", unary<sigmoid>},
-      {"Sign", unary<sign>},
+      {"Sign", unary<signum>},
       {"Sin", unary<sin>},
       {"Softplus", unary<softplus>},
       {"Softsign", unary<softsign>},

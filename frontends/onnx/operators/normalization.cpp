@@ -17,8 +17,13 @@ Results batch_normalization(const Operation& op) {
     fail<UnsupportedError>("training mode is not supported");
   }
   if (!op.flag("spatial", true)) fail<UnsupportedError>("statistics for each cell are not supported");
-  return channels_first(
-      batch_norm(channels_last(op.input(0)), op.input(3), op.input(4), op.input(1), op.input(2), epsilon_of(op)));
+  const Value x = op.input(0);
+  const auto normalize = [&](const Value& rows) {
+    return batch_norm(rows, op.input(3), op.input(4), op.input(1), op.input(2), epsilon_of(op));
+  };
+  // A list is a batch with one channel.
+  if (x.rank() == 1) return reshape(normalize(reshape(x, {x.dim(0), 1})), x.shape());
+  return channels_first(normalize(channels_last(x)));
 }
 
 /// Standardizes each of `groups` groups of channels in each item, then scales and shifts each channel or each group.

@@ -57,6 +57,8 @@ Value attention_bias(const Operation& op, const Value& scores, int64_t past_toke
 
 Results attention(const Operation& op) {
   op.ignore({"softmax_precision", "qk_matmul_output_mode"});
+  op.expect_default("left_window_size", -1);
+  op.expect_default("right_window_size", -1);
   const Value queries = split_heads(op.input(0), op.integer("q_num_heads", 0));
   Value keys = split_heads(op.input(1), op.integer("kv_num_heads", 0));
   Value values = split_heads(op.input(2), op.integer("kv_num_heads", 0));

@@ -45,6 +45,7 @@ DataType output_type(const Operation& op, DataType fallback) {
 
 Results quantize_linear(const Operation& op) {
   op.ignore({"saturate"});  // It concerns 8-bit floats.
+  op.expect_default("precision", 0);
   const Value zero = op.graph().scalar(0, output_type(op, DataType::u8));
   const Value zero_point = parameter(op, 2);
   return to_steps(op.input(0), parameter(op, 1), zero_point ? zero_point : zero);

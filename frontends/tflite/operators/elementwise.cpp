@@ -1,5 +1,6 @@
 // Arithmetic, comparisons, activations and conversions.
 #include "frontends/tflite/operators.h"
+#include "graph/api/arithmetic.h"
 
 namespace fusecl::tflite {
 namespace {
@@ -52,16 +53,22 @@ Results power(const Operation& op) {
   return pow(base, op.real(1));
 }
 
-Value floor_modulo(const Operand& a, const Operand& b) {
-  return a - floor_divide(a, b) * b;
+/// LiteRT divides floats in double, so a quotient that only rounds up to a whole number falls short of it.
+Results floored_quotient(const Operation& op) {
+  const Value a = op.real(0);
+  const Value b = op.real(1);
+  Value quotient = floor_divide(a, b);
+  if (!is_float(a.data_type())) return quotient;
+  const Value rounded_up = logical_and(equal(a / b, quotient), greater(abs(floored_remainder(a, b)), abs(b) / 2));
+  return select(rounded_up, quotient - 1, quotient);
+}
+
+Results floor_modulo(const Operation& op) {
+  return floored_remainder(op.real(0), op.real(1));
 }
 
 Value squared_difference(const Operand& a, const Operand& b) {
   return square(a - b);
-}
-
-Value sign(const Value& x) {
-  return cast(greater(x, 0), x.data_type()) - cast(less(x, 0), x.data_type());
 }
 
 Results leaky_relu(const Operation& op) {
@@ -87,6 +94,12 @@ Results convert(const Operation& op) {
   return cast(op.input(0), op.output_type().data_type);
 }
 
+Results quantize(const Operation& op) {
+  if (op.input(0).data_type() == DataType::i32 || op.output_type().data_type == DataType::i32)
+    fail<UnsupportedError>("quantized INT32 tensors are not supported");
+  return quantized::quantize(op.input(0), op.quantized_output());
+}
+
 Results dequantize(const Operation& op) {
   return is_float(op.input(0).data_type()) ? convert(op) : quantized::dequantize(op.input(0));
 }
@@ -101,8 +114,8 @@ OperatorRows elementwise_operators() {
       {"DIV", divide},
       {"ADD_N", add_n},
       {"POW", power},
-      {"FLOOR_DIV", binary<floor_divide>},
-      {"FLOOR_MOD", binary<floor_modulo>},
+      {"FLOOR_DIV", floored_quotient},
+      {"FLOOR_MOD", floor_modulo},
       {"MAXIMUM", binary<maximum>},
       {"MINIMUM", binary<minimum>},
       {"PRELU", binary<prelu>},
@@ -117,7 +130,7 @@ OperatorRows elementwise_operators() {
       {"NEG", unary<(operator-)>},
       {"ROUND", unary<round>},
       {"RSQRT", unary<rsqrt>},
-      {"SIGN", unary<sign>},
+      {"SIGN", unary<signum>},
       {"SIN", unary<sin>},
       {"SQRT", unary<sqrt>},
       {"SQUARE", unary<square>},
@@ -146,8 +159,7 @@ OperatorRows elementwise_operators() {
       {"SELECT_V2", select_broadcast},
 
       {"CAST", convert},
-      {"QUANTIZE",
-       [](const Operation& op) -> Results { return quantized::quantize(op.input(0), op.quantized_output()); }},
+      {"QUANTIZE", quantize},
       {"DEQUANTIZE", dequantize},
       // Constants are made dense as they are read.
       {"DENSIFY", [](const Operation& op) -> Results { return op.input(0); }},

@@ -19,11 +19,7 @@ Results summing(const Operation& op) {
 
 template <Reduction reduction>
 Results extreme(const Operation& op) {
-  return reduction(op.input_like_output(0), reduce_options(op));
-}
-
-template <Reduction reduction>
-Results logical(const Operation& op) {
+  if (op.input(0).data_type() != DataType::boolean) return reduction(op.input_like_output(0), reduce_options(op));
   return cast(reduction(cast(op.input(0), DataType::u8), reduce_options(op)), DataType::boolean);
 }
 
@@ -85,8 +81,8 @@ OperatorRows reduction_operators() {
       {"REDUCE_PROD", [](const Operation& op) -> Results { return reduce_product(op.real(0), reduce_options(op)); }},
       {"REDUCE_MAX", extreme<reduce_max>},
       {"REDUCE_MIN", extreme<reduce_min>},
-      {"REDUCE_ANY", logical<reduce_max>},
-      {"REDUCE_ALL", logical<reduce_min>},
+      {"REDUCE_ANY", extreme<reduce_max>},
+      {"REDUCE_ALL", extreme<reduce_min>},
       {"ARG_MAX", position<arg_max>},
       {"ARG_MIN", position<arg_min>},
       {"CUMSUM", cumulative_sum},
