@@ -56,7 +56,9 @@ class Fuser {
       region.attention = attention;
     }
     for (Region& region : regions) grow_forward(region);
-    for (NodeId id = 0; id < graph_.size(); ++id) {
+    // The last goes first, so that in a running sum each adds its own term. The first would take all, and keep them
+    // all alive.
+    for (NodeId id = graph_.size() - 1; id >= 0; --id) {
       const Node& node = graph_[id];
       if (taken_[id] || node.is<Input, Constant, Concat, Reduce>() || is_view(node) || is_elementwise(graph_, node))
         continue;

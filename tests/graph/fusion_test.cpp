@@ -64,6 +64,13 @@ TEST_F(Fusion, GivesOneAddToOneOfTwoConvolutions) {
   EXPECT_THAT(plan().kernels[0].stop_reason, HasSubstr("fused into another kernel"));
 }
 
+TEST_F(Fusion, GivesEachTermOfARunningSumToItsProducer) {
+  Value sum = x_;
+  for (int term = 0; term < 3; ++term) sum = tanh(sum + convolved(graph_.in({1, 6, 6, 8})));
+  graph_.out(sum);
+  EXPECT_THAT(kernels(), ElementsAre("conv add tanh", "conv add tanh", "conv add tanh"));
+}
+
 TEST_F(Fusion, StopsWhereTheShapeWidens) {
   graph_.out(convolved(x_) * graph_.in({3, 1, 1, 1}));
   EXPECT_THAT(kernels(), ElementsAre("conv", "multiply"));
