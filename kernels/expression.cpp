@@ -97,9 +97,10 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
   }
   std::vector<std::string> arguments;
   for (size_t index = 0; index < node.operands.size(); ++index) arguments.push_back(operand(node, index, at));
-  const bool is_positive = builder_.target().is_cpu() && requantizes_only_positives(job_, id);
+  const std::optional<int32_t> zero_point = builder_.target().is_cpu() ? positive_zero_point(job_, id) : std::nullopt;
+  if (zero_point) arguments.push_back(std::to_string(*zero_point));
   const std::string result = call(fmt::format("op_{}{}{}", may_be_coarse(builder_, job_, node) ? "coarse_" : "",
-                                              ir::name_of(node.op), is_positive ? "_positive" : ""),
+                                              ir::name_of(node.op), zero_point ? "_positive" : ""),
                                   operand_type, fmt::format("{}", fmt::join(arguments, ", ")));
   const bool can_overflow =
       !node.is(ir::ScalarOp::minimum) && !node.is(ir::ScalarOp::maximum) && !node.is(ir::ScalarOp::select);

@@ -26,15 +26,17 @@ std::optional<double> follow(const Job& job, ir::NodeId& id, ir::ScalarOp op) {
 
 }  // namespace
 
-bool requantizes_only_positives(const Job& job, ir::NodeId id) {
+std::optional<int32_t> positive_zero_point(const Job& job, ir::NodeId id) {
   const ir::Node& node = job.graph[id];
   if (!node.is(ir::ScalarOp::requantize) || !lies_between(job.graph[node.operands[1]], 0, INT32_MAX) ||
       !lies_between(job.graph[node.operands[2]], -31, -2)) {
-    return false;
+    return std::nullopt;
   }
   const double zero_point = follow(job, id, ir::ScalarOp::add).value_or(0);
   const std::optional<double> lowest = follow(job, id, ir::ScalarOp::maximum);
-  return lowest && *lowest >= zero_point && std::abs(zero_point) <= UINT8_MAX;
+  if (!lowest || *lowest < zero_point || std::abs(zero_point) > UINT8_MAX) return std::nullopt;
+  // Before a longer shift, 32 bits have no room for it.
+  return lies_between(job.graph[node.operands[2]], -22, -2) ? static_cast<int32_t>(zero_point) : 0;
 }
 
 }  // namespace fusecl::kernels

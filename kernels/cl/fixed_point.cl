@@ -3,26 +3,28 @@
 // Longs       WIDTH longs
 // LongPairs   WIDTH / 2 longs, where WIDTH is above 1
 
-/// (a * b + 2^30) >> bits. With 31 it is the product of two Q31 numbers, with ties rounded upwards.
-INLINE Vector rounded_product(Vector a, Vector b, int bits) {
+/// (a * b + 2^30 + 2^32 * carry) >> bits. With 31 and no carry it is the product of two Q31 numbers, with ties rounded
+/// upwards. A carry that many rows share costs nothing.
+INLINE Vector rounded_product(Vector a, Vector b, Vector carry, int bits) {
 #if WIDTH >= 8
   // CPUs multiply the even lanes into 64 bits in one instruction, and the odd lanes after a shift.
   const LongPairs pairs_a = AS(LongPairs, a);
   const LongPairs pairs_b = AS(LongPairs, b);
-  const LongPairs even = (pairs_a << 32 >> 32) * (pairs_b << 32 >> 32) + (1 << 30);
-  const LongPairs odd = (pairs_a >> 32) * (pairs_b >> 32) + (1 << 30);
+  const LongPairs carries = AS(LongPairs, carry);
+  const LongPairs even = (pairs_a << 32 >> 32) * (pairs_b << 32 >> 32) + (carries << 32 | 1 << 30);
+  const LongPairs odd = (pairs_a >> 32) * (pairs_b >> 32) + (carries >> 32 << 32 | 1 << 30);
 #if WIDTH == 16
   if (bits == 32) return (Vector)(AS(Vector, even).odd, AS(Vector, odd).odd).s08192a3b4c5d6e7f;
 #endif
   return (JOIN(LANES_, WIDTH) & 1) == 0 ? AS(Vector, even >> bits) : AS(Vector, odd << (32 - bits));
 #else
-  return CONVERT(Vector, (CONVERT(Longs, a) * CONVERT(Longs, b) + (1 << 30)) >> bits);
+  return CONVERT(Vector, (CONVERT(Longs, a) * CONVERT(Longs, b) + (1 << 30)) >> bits) + (carry << (32 - bits));
 #endif
 }
 
 INLINE Vector op_requantize(Vector x, Vector multiplier, Vector shift) {
   const Vector right = op_maximum(op_negate(shift), (Vector)(0));
-  const Vector scaled = rounded_product(x << op_maximum(shift, (Vector)(0)), multiplier, 31);
+  const Vector scaled = rounded_product(x << op_maximum(shift, (Vector)(0)), multiplier, (Vector)(0), 31);
   // Shifting the magnitude rounds ties away from zero, and as an unsigned number it has room for the half step.
   const Unsigned half_step = (Unsigned)(1) << AS(Unsigned, right) >> 1;
   const Vector magnitude = AS(Vector, (AS(Unsigned, op_abs(scaled)) + half_step) >> AS(Unsigned, right));
@@ -31,6 +33,8 @@ INLINE Vector op_requantize(Vector x, Vector multiplier, Vector shift) {
 
 /// The same for a shift of -2 or less, except that a negative result may be another one that is not above 0. Both
 /// roundings then go upwards, so the product's lowest bit plays no part, and its upper half will do.
-INLINE Vector op_requantize_positive(Vector x, Vector multiplier, Vector shift) {
-  return (rounded_product(x, multiplier, 32) + ((Vector)(1) << (-2 - shift))) >> (-1 - shift);
+/// `zero_point` is added in passing, so that the compiler can drop the caller's own addition of it.
+INLINE Vector op_requantize_positive(Vector x, Vector multiplier, Vector shift, int zero_point) {
+  const Vector carry = (Vector)(2 * zero_point + 1) << (-2 - shift);
+  return (rounded_product(x, multiplier, carry, 32) >> (-1 - shift)) - zero_point;
 }

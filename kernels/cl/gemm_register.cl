@@ -96,9 +96,10 @@ INLINE void finish_tile(Operands o, const Tile* tile, Index batch, Index m, Inde
       results[i] = epilogue(o, RESULT_ROW(IS_NEW(i) ? m + i : valid_m), its_column,
                             exact_sum(o, &sums, i, j, batch, its_column));
     }
-    UNROLL for (int i = 0; i < TILE_M; ++i) {
-      if (IS_NEW(i)) store_result(o, RESULT_ROW(m + i), its_column, results[i]);
-    }
+    // An old row goes to the first new one, which then overwrites it: a branch would keep the compiler from merging a
+    // clamp with its store.
+    UNROLL for (int i = 0; i < TILE_M; ++i)
+        store_result(o, RESULT_ROW(IS_NEW(i) ? m + i : valid_m), its_column, results[i]);
   }
 #endif
 }
