@@ -4,7 +4,7 @@
 
 It needs the packages of engines-requirements.txt, and PoCL. Each engine runs each model at batch 1 in a process of its
 own, from host input to host output. A time counts only if the result is ONNX Runtime's and PoCL built kernels for it.
-FOLDER keeps each finished time, so a second call goes on where the first stopped.
+FOLDER keeps each finished time, so a second call goes on where the first stopped. Other files are skipped.
 """
 
 import argparse
@@ -76,7 +76,7 @@ def main():
     arguments = parser.parse_args()
     engines = (tinygrad, opencv)
     print_head("model", "fusecl, ms", *(f"{engine.__name__}, ms" for engine in engines), "speed-up over the faster")
-    for model in arguments.models:
+    for model in (path for path in arguments.models if path.suffix == ".onnx"):
         times = []
         for engine in engines:
             cache = arguments.folder / f"{model.stem}-{engine.__name__}"

@@ -15,7 +15,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from model_inputs import shape_flags
 from PIL import Image
-from timing import THREADS, api_timer, fusecl, median_ms, onnx_session, print_head, print_row
+from timing import THREADS, accepted, api_timer, fusecl, median_ms, onnx_session, print_head, print_row
 
 
 def photograph(width, height):
@@ -60,11 +60,18 @@ def open_with_peer(model):
         Interpreter(str(model), num_threads=THREADS).allocate_tensors()
 
 
+def time_peer(model):
+    try:
+        return median_ms(partial(open_with_peer, model), runs=1)
+    except RuntimeError:
+        return "refused"
+
+
 def imports(timer, models):
     print_head("model", "import, ms", "load, ms", "peer's load, ms")
     for model in models:
         load = min(fusecl("bench", model, "--runs", 1, *shape_flags(model))["load_ms"] for _ in range(2))
-        print_row(model.name, timer("import", model), load, median_ms(partial(open_with_peer, model), runs=1))
+        print_row(model.name, timer("import", model), load, time_peer(model))
 
 
 def main():
@@ -74,7 +81,7 @@ def main():
     with api_timer() as timer, tempfile.TemporaryDirectory() as folder:
         pictures_and_arrays(timer, Path(folder))
         if arguments.models:
-            imports(timer, arguments.models)
+            imports(timer, accepted(arguments.models))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from model_inputs import shape_flags, write_inputs
-from timing import PROGRAM, api_timer, fusecl, peer_timer, print_head, print_row
+from timing import PROGRAM, RefusalError, accepted, api_timer, fusecl, peer_timer, print_head, print_row
 
 MIB = 1 << 20
 SHARED_MS = 1000
@@ -66,8 +66,11 @@ def together(make_timer, processes, model, files):
     """The mean time of a run, which unlike the median counts the waits for a core."""
     with ExitStack() as stack, ThreadPoolExecutor(processes) as threads:
         timers = [stack.enter_context(make_timer()) for _ in range(processes)]
-        for timer in timers:
-            timer("open", model, *files)
+        try:
+            for timer in timers:
+                timer("open", model, *files)
+        except RefusalError:
+            return "refused"
         return statistics.mean(threads.map(lambda timer: timer("mean", SHARED_MS), timers))
 
 
@@ -92,7 +95,7 @@ def main():
     parser.add_argument("models", nargs="+", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        tables[arguments.table](arguments.models, Path(folder))
+        tables[arguments.table](accepted(arguments.models), Path(folder))
 
 
 if __name__ == "__main__":

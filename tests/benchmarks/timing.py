@@ -80,6 +80,12 @@ def fusecl(*words):
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
+def accepted(models):
+    """The models that fusecl takes. It says why it refuses each of the others."""
+    command = [PROGRAM, "inspect", "--device", "cpu"]
+    return [model for model in models if subprocess.run([*command, model], stdout=subprocess.DEVNULL).returncode == 0]
+
+
 def onnx_session(model):
     import onnxruntime
 
