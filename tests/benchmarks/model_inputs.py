@@ -2,15 +2,23 @@
 
 import numpy as np
 import onnx
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert import schema_py_generated as schema
 
 TOKENS = 128
+
+
+def tflite_ports(model):
+    """From the file itself, since LiteRT refuses some that fusecl takes."""
+    graph = schema.Model.GetRootAs(model.read_bytes()).Subgraphs(0)
+    types = {number: name.lower() for name, number in vars(schema.TensorType).items() if name.isupper()}
+    tensors = map(graph.Tensors, graph.InputsAsNumpy())
+    return [(port.Name(), list(map(port.Shape, range(port.ShapeLength()))), types[port.Type()]) for port in tensors]
 
 
 def ports_of(model, batch=1):
     """The name, the shape and the type of each input."""
     if model.suffix == ".tflite":
-        return [(port["name"], port["shape"], port["dtype"]) for port in Interpreter(str(model)).get_input_details()]
+        return tflite_ports(model)
     graph = onnx.load(model, load_external_data=False).graph
     weights = {tensor.name for tensor in graph.initializer}
     ports = {port.name: port.type.tensor_type for port in graph.input if port.name not in weights}
@@ -44,4 +52,6 @@ def write_inputs(model, folder, batch=1):
 
 
 def shape_flags(model, batch=1):
-    return [f"--shape={name}={'x'.join(map(str, shape))}" for name, shape, _ in ports_of(model, batch) if len(shape)]
+    """A TFLite file needs none: it has a size for each open dimension."""
+    ports = ports_of(model, batch) if model.suffix == ".onnx" else []
+    return [f"--shape={name}={'x'.join(map(str, shape))}" for name, shape, _ in ports if shape]
