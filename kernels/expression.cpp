@@ -131,7 +131,7 @@ std::string ExpressionWriter::declare(DataType type, const std::string& expressi
 
 void add_epilogue(KernelBuilder& builder, const Job& job, int64_t columns, int width) {
   add_epilogue_as("epilogue", builder, job, columns, width);
-  add_store_as("store_result", builder, job, columns, width);
+  builder.add_writer("store_result", job.task.write, grid_of(job, columns), width);
 }
 
 void add_epilogue_as(std::string_view name, KernelBuilder& builder, const Job& job, int64_t columns, int width) {
@@ -145,11 +145,6 @@ void add_epilogue_as(std::string_view name, KernelBuilder& builder, const Job& j
   builder.define("Result", vector_name(job.result_type().data_type, width));
   builder.append(fmt::format("INLINE Result {}(Operands o, Index row, Index column{}) {{\n{}  return {};\n}}\n", name,
                              sum_parameter, writer.take_statements(1), result));
-}
-
-void add_store_as(std::string_view name, KernelBuilder& builder, const Job& job, int64_t columns, int width) {
-  builder.append(fmt::format("INLINE void {}(Operands o, Index row, Index column, Result result) {{\n  {}\n}}\n", name,
-                             builder.write(job.task.write, grid_of(job, columns), width, "result")));
 }
 
 void add_epilogue_prefetch(KernelBuilder& builder, const Job& job, int64_t columns) {

@@ -51,9 +51,8 @@ class ExpressionWriter {
 ///     Result epilogue(o, row, column, sum)       without `sum` if the group has no anchor
 ///     void store_result(o, row, column, result)
 void add_epilogue(KernelBuilder& builder, const Job& job, int64_t columns, int width);
-/// Each of the two on its own, under another name.
+/// The first alone, under another name.
 void add_epilogue_as(std::string_view name, KernelBuilder& builder, const Job& job, int64_t columns, int width);
-void add_store_as(std::string_view name, KernelBuilder& builder, const Job& job, int64_t columns, int width);
 
 /// Adds `prefetch_epilogue(o, row, column)`, for the vectors of other tensors that are as large as the result.
 void add_epilogue_prefetch(KernelBuilder& builder, const Job& job, int64_t columns);

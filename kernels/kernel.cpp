@@ -20,6 +20,12 @@ bool moves_aligned(const Target& target, const Addressing& address, size_t bytes
   return address.is_aligned && !target.is_cpu() && bytes <= 16;
 }
 
+std::string parameters_for(const Coordinates& at) {
+  std::string parameters = "Operands o";
+  for (const Coordinate& coordinate : at) parameters += ", Index " + coordinate.name;
+  return parameters;
+}
+
 }  // namespace
 
 void KernelBuilder::nest(std::string_view suffix, const std::function<void()>& write) {
@@ -35,13 +41,16 @@ void KernelBuilder::await_operands_in_body() {
 
 void KernelBuilder::add_function(std::string_view type, std::string_view name, const Coordinates& at,
                                  std::string_view expression) {
-  std::string parameters = "Operands o";
-  for (const Coordinate& coordinate : at) parameters += ", Index " + coordinate.name;
-  append(fmt::format("INLINE {} {}({}) {{\n  return {};\n}}\n", type, name, parameters, expression));
+  append(fmt::format("INLINE {} {}({}) {{\n  return {};\n}}\n", type, name, parameters_for(at), expression));
 }
 
 void KernelBuilder::add_reader(std::string_view name, const ir::Access& access, const Coordinates& at, int width) {
   add_function(vector_name(stored_type(access), width), name, at, read(access, at, width));
+}
+
+void KernelBuilder::add_writer(std::string_view name, const ir::Access& access, const Coordinates& at, int width) {
+  append(fmt::format("INLINE void {}({}, {} value) {{\n  {}\n}}\n", name, parameters_for(at),
+                     vector_name(stored_type(access), width), write(access, at, width, "value")));
 }
 
 std::string KernelBuilder::pointer(const ir::Access& access, DataType type, bool is_written) {

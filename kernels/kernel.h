@@ -92,6 +92,8 @@ class KernelBuilder {
   void add_function(std::string_view type, std::string_view name, const Coordinates& at, std::string_view expression);
   /// Adds a function that returns `read(access, at, width)`.
   void add_reader(std::string_view name, const ir::Access& access, const Coordinates& at, int width);
+  /// Adds `void name(Operands o, Index coordinate..., vector)`, which does `write(access, at, width, vector)`.
+  void add_writer(std::string_view name, const ir::Access& access, const Coordinates& at, int width);
 
   /// An expression for the address of the first element of `access`.
   std::string pointer(const ir::Access& access) { return pointer(access, stored_type(access), false); }

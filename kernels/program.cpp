@@ -131,6 +131,7 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
       fmt::format("typedef {} Index;\n{}{}\n", target.is_cpu() ? "ptrdiff_t" : "int",
                   macro("ON_CPU", static_cast<int>(target.is_cpu())) + macro("TAKES_X86", static_cast<int>(takes_x86)),
                   cl_file("prelude.cl"));
+  if (target.kernel_class == KernelClass::matrix) source += cl_file("nvidia_warp.cl");
   if (chain_state) source += macro("CHAIN_GROUP_SIZE", nvidia::kChainGroupSize).append(cl_file("nvidia_gate.cl"));
   // The standard dot product takes one lane at a time, which would undo a CPU's vectors.
   const bool is_by_lane = target.is_cpu() && target.device.integer_dot == IntegerDot::khr;

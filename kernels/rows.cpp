@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "kernels/generators.h"
+#include "kernels/nvidia/instructions.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {
@@ -46,7 +47,7 @@ RowConfig configure(const Target& target, const ir::RowShape& shape, size_t memb
   int64_t wanted =
       along_memory ? std::max(ceil_div(steps, 4), std::min(steps, to_fill_device)) : std::min(steps, to_fill_device);
   // A line that fits the registers of one warp needs no barrier.
-  constexpr int kWarp = 32;
+  using nvidia::kWarp;
   const bool uses_warps = target.kernel_class == KernelClass::matrix && along_memory && has_only_floats;
   if (uses_warps && steps <= int64_t{8} * kWarp) wanted = std::min<int64_t>(wanted, kWarp);
   const int64_t neighbours =
@@ -99,7 +100,6 @@ Kernel generate_rows(KernelBuilder builder, const Job& job) {
   builder.define("WIDTH", width);
   builder.define("SPLIT", config.split);
   builder.define("IN_WARP", config.in_warp);
-  if (config.in_warp > 1) builder.include("nvidia_warp.cl");
   builder.define("LINES_PER_ITEM", config.lines_per_item);
   // Kept values stay in a GPU's registers only if their index is a constant.
   builder.define("STEP_UNROLL", unrolls ? "UNROLL" : "");

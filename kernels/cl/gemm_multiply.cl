@@ -4,8 +4,7 @@
 // PANEL_WORDS            the depth of a panel, if the right operand is packed so that one follows another; else 0
 // PREFETCH_BYTES         the bytes of a panel at rhs_address(o, batch, word, column) for each word of depth, or 0
 // PREFETCH_LINES         the most cache lines to prefetch for each word
-// IMAGE_PARAMETER        empty, or what passes the right operand's image on, with IMAGE_ARGUMENT: no struct can hold
-// one
+// IMAGE_PARAMETER        with IMAGE_ARGUMENT, passes on the right operand's image, if any: no struct can hold one
 
 #define TILE_N (VECTORS * WIDTH)
 

@@ -1,5 +1,4 @@
-// Products of fragments that a warp holds in registers, through `mma.sync`. It follows nvidia_warp.cl and
-// nvidia_split.cl.
+// Products of fragments that a warp holds in registers, through `mma.sync`. It follows nvidia_split.cl.
 //
 // The lane 4g + q brings piece q of the rows g (`upper`) and g + 8 (`lower`), and of the column g. It gets the sums of
 // those rows with the columns 2q and 2q + 1, the upper row's first.

@@ -20,13 +20,6 @@ INLINE uint place_in_chain_group() {
   return place % CHAIN_GROUP_SIZE;
 }
 
-/// Tells the compiler that `value` is the same throughout a warp. It then keeps one copy of it and of all that follows
-/// from it, and knows that no branch on it splits the warp.
-INLINE int warp_wide(int value) {
-  __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
-  return value;
-}
-
 INLINE int team_in_chain(int size) {
   return size == CHAIN_GROUP_SIZE ? 0
          : size % 32 == 0         ? warp_wide(place_in_chain_group() / size)

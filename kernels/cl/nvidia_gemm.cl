@@ -111,7 +111,7 @@ INLINE void run_tile(Operands o, int block, __local uint4* scratch) {
   feed.ring = CEIL_DIV(local_address(scratch), 8 * LINE_BYTES) * (8 * LINE_BYTES);
   feed.item = LOCAL_ID;
 
-  const int team = GROUP_SIZE == 128 ? 0 : uniform(DIV(LOCAL_ID, 128));
+  const int team = GROUP_SIZE == 128 ? 0 : warp_wide(DIV(LOCAL_ID, 128));
   const int band_m = DIV(team, BLOCK_N / BAND_N) * BANDS * 64;
   const int band_n = MOD(team, BLOCK_N / BAND_N) * BAND_N;
   const Index m = block_m + band_m + WARP * 16 + LANE / 4 * 2;

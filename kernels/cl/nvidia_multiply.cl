@@ -10,7 +10,6 @@
 #define BANDS (TILE_M / 2)
 #define BAND_N (VECTORS * WIDTH * 4)
 #define BAND_SUMS (BAND_N / 2)
-#define LANE MOD(LOCAL_ID, 32)
 #define WARP MOD(DIV(LOCAL_ID, 32), 4)
 
 /// For each 8 lines of the right operand there are two sums of the upper row, then two of the lower one.

@@ -34,22 +34,6 @@ INLINE uint4 load_fragment(uint source) {
   return (uint4)(x, y, z, w);
 }
 
-/// The sum of `value` over the four lanes 4g + q.
-INLINE int sum_over_quad(int value) {
-  UNROLL for (int distance = 1; distance <= 2; distance *= 2) {
-    int other;
-    __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=r"(other) : "r"(value), "r"(distance));
-    value += other;
-  }
-  return value;
-}
-
-/// Tells the compiler that `value` is the same throughout a warp, so that it keeps one copy.
-INLINE int uniform(int value) {
-  __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
-  return value;
-}
-
 #if USES_WGMMA
 #define WGMMA_CONTROL(instruction) __asm__ volatile(SM_90A instruction ::: "memory")
 

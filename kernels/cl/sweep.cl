@@ -3,7 +3,7 @@
 //
 // ROWS, COLUMNS, WIDTH              the grid, and the columns in a vector
 // ROWS_PER_ITEM, COLUMNS_PER_ITEM   one work-item's part of it
-// STACK_ROWS, STACK_VECTORS         on a GPU, the part that neighbouring work-items cover together
+// SHARED_ROWS, SHARED_VECTORS       on a GPU, the block that neighbouring work-items cover together
 // RowState                          if defined, `visit` takes one last, which `start_row(o, row)` works out once
 // BAND_ROWS                         the rows of the grid in each row of a band; 0 if bands cut its one row into vectors
 
@@ -28,10 +28,10 @@ BODY void visit_all(Operands o, Index first_row, Index rows, Index first_column,
 
 INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
   const Index item = (Index)tile * GROUP_SIZE + LOCAL_ID;
-#if STACK_ROWS > 1
-  const Index stack = DIV(item, STACK_ROWS * STACK_VECTORS);
-  visit_all(o, DIV(stack, COLUMN_ITEMS / STACK_VECTORS) * STACK_ROWS + MOD(DIV(item, STACK_VECTORS), STACK_ROWS), 1,
-            (MOD(stack, COLUMN_ITEMS / STACK_VECTORS) * STACK_VECTORS + MOD(item, STACK_VECTORS)) * WIDTH, WIDTH);
+#if SHARED_ROWS > 1
+  const Index block = DIV(item, SHARED_ROWS * SHARED_VECTORS);
+  visit_all(o, DIV(block, COLUMN_ITEMS / SHARED_VECTORS) * SHARED_ROWS + MOD(DIV(item, SHARED_VECTORS), SHARED_ROWS), 1,
+            (MOD(block, COLUMN_ITEMS / SHARED_VECTORS) * SHARED_VECTORS + MOD(item, SHARED_VECTORS)) * WIDTH, WIDTH);
 #else
   visit_all(o, DIV(item, COLUMN_ITEMS) * ROWS_PER_ITEM, ROWS_PER_ITEM,
             COLUMN_ITEMS == 1 ? 0 : MOD(item, COLUMN_ITEMS) * COLUMNS_PER_ITEM, COLUMNS_PER_ITEM);

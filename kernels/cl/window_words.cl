@@ -43,13 +43,8 @@ INLINE void sum_windows(Operands o, Index item, Index y, Index x, Index channel,
     UNROLL for (int i = 0; i < 4; ++i) {
       const Index line = y * STRIDE_Y - PAD_Y + (4 * stack + i) * DILATION_Y;
       if (4 * stack + i < SIZE_Y && (uint)line < IN_Y) mask |= 0xffu << 8 * i;
-      lines[stack][i] = ((item * IN_Y + (line < 0      ? 0
-                                         : line < IN_Y ? line
-                                                       : IN_Y - 1)) *
-                             IN_X +
-                         start) *
-                            CHANNELS +
-                        channel;
+      const Index nearest = line < 0 ? 0 : line < IN_Y ? line : IN_Y - 1;
+      lines[stack][i] = ((item * IN_Y + nearest) * IN_X + start) * CHANNELS + channel;
     }
     weight_offsets[stack] = (Sum)((int)((-WEIGHT_ZERO & 255) * 0x01010101u & mask));
     UNROLL for (int tap = 0; tap < SIZE_X; ++tap) {

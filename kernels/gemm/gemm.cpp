@@ -166,7 +166,7 @@ class GemmGenerator {
     const bool is_aligned = !target_.is_cpu() && !product_.run_is_line && problem_.run_length % piece_ == 0 &&
                             lhs.view.offset % piece_ == 0;
     if (product_.is_winograd) {
-      define_patches(builder_, job_);
+      define_winograd_patches(builder_, job_);
     } else {
       define_window(builder_, *product_.window, picture.shape, job_.anchor().type.shape);
     }

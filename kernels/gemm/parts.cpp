@@ -1,7 +1,5 @@
 #include "kernels/gemm/parts.h"
 
-#include <fmt/core.h>
-
 #include "kernels/generators.h"
 
 namespace fusecl::kernels {
@@ -12,8 +10,7 @@ ir::Access add_part_stores(Lowering& lowering, KernelBuilder& builder, const Gem
   ir::Access sums = lowering.add_storage(DataType::f32, {rows, problem.n}, false);
   builder.define("Result", vector_name(DataType::f32, config.width));
   builder.define("epilogue(o, row, column, sum)", "(sum)");
-  builder.append(fmt::format("INLINE void store_result(Operands o, Index row, Index column, Result sum) {{\n  {}\n}}\n",
-                             builder.write(sums, {{"row", rows}, {"column", problem.n}}, config.width, "sum")));
+  builder.add_writer("store_result", sums, {{"row", rows}, {"column", problem.n}}, config.width);
   return sums;
 }
 

@@ -1,7 +1,5 @@
 #include "kernels/gemm/winograd.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "kernels/generators.h"
@@ -75,16 +73,14 @@ ir::Access add_winograd_weights(Lowering& lowering, const ir::Access& weights, c
   builder.define("Weights", vector_name(DataType::f32, sweep.width));
   builder.add_reader("read_weights", weights, {{"tap", 9}, {"channel", sweep.rows}, {"output", sweep.columns}},
                      sweep.width);
-  builder.append(fmt::format(
-      "INLINE void store_weights(Operands o, Index run, Index channel, Index output, Weights weights) {{\n  {}\n}}\n",
-      builder.write(packed, {{"run", kRuns}, {"channel", sweep.rows}, {"output", sweep.columns}}, sweep.width,
-                    "weights")));
+  builder.add_writer("store_weights", packed, {{"run", kRuns}, {"channel", sweep.rows}, {"output", sweep.columns}},
+                     sweep.width);
   builder.include("winograd_weights.cl");
   lowering.add_step(finish_sweep(std::move(builder), "pack", sweep, 0), true);
   return packed;
 }
 
-void define_patches(KernelBuilder& builder, const Job& job) {
+void define_winograd_patches(KernelBuilder& builder, const Job& job) {
   ir::Window window = job.anchor().as<ir::Conv>()->window;
   for (ir::WindowAxis& axis : window) axis = {.size = 4, .stride = 2, .pad_before = axis.pad_before};
   define_window(builder, window, job.operand_type(0).shape, patches_of(job));

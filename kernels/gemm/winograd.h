@@ -16,7 +16,7 @@ GemmConfig with_winograd_blocks(const Target& target, const GemmProblem& problem
 ir::Access add_winograd_weights(Lowering& lowering, const ir::Access& weights, const ir::View& target, int64_t size);
 
 /// Defines the window through which lhs_window.cl loads a patch.
-void define_patches(KernelBuilder& builder, const Job& job);
+void define_winograd_patches(KernelBuilder& builder, const Job& job);
 
 /// Defines the macros that gemm_winograd.cl adds to the register loop's, and describes its work.
 void define_winograd_loop(KernelBuilder& builder, const Job& job, const GemmProblem& problem, const GemmConfig& config);

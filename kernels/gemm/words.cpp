@@ -1,7 +1,5 @@
 #include "kernels/gemm/words.h"
 
-#include <fmt/core.h>
-
 #include "kernels/generators.h"
 
 namespace fusecl::kernels {
@@ -26,8 +24,7 @@ ir::Access add_sums(Lowering& lowering, const Product& product, const ir::Access
   builder.define("Sum", vector_name(DataType::i32, width));
   builder.define("ADD_DOT", builder.library().arithmetic("add_dot", DataType::i32, width));
   add_read_rhs(builder, product, words, at, width);
-  builder.append(fmt::format("INLINE void store_sums(Operands o, Index batch, Index column, Sum sums) {{\n  {}\n}}\n",
-                             builder.write(sums, at_sum, width, "sums")));
+  builder.add_writer("store_sums", sums, at_sum, width);
   builder.include("word_sums.cl");
   const Sweep sweep{at[0].extent, at[2].extent, width, 2.0 * static_cast<double>(at[1].extent)};
   lowering.add_step(finish_sweep(std::move(builder), "column_sums", sweep, 0), false);
@@ -79,9 +76,7 @@ ir::Access add_word_packing(Lowering& lowering, const ir::Access& source, const 
   builder.define("WORDS", depth);
   builder.define("Sum", vector_name(DataType::i32, width));
   builder.add_reader("read_bytes", source, {at[0], {"k", depth * kBytesInWord}, at[2]}, width);
-  builder.append(fmt::format(
-      "INLINE void store_words(Operands o, Index batch, Index word, Index column, Sum words) {{\n  {}\n}}\n",
-      builder.write(packed, at, width, "words")));
+  builder.add_writer("store_words", packed, at, width);
   builder.include("word_packing.cl");
   lowering.add_step(finish_sweep(std::move(builder), "pack", {size / columns, columns, width, 12}, 0), false);
   return packed;

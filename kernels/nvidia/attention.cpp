@@ -11,7 +11,6 @@ namespace {
 
 constexpr int64_t kLargestHead = 128;
 constexpr int64_t kQueriesInWarp = 16;
-constexpr int kWarpSize = 32;
 
 /// Whether each row of `matrix` is whole, aligned pieces of 16 bytes of `type`.
 bool has_aligned_rows(const KernelBuilder& builder, const ir::Access& matrix, DataType type) {
@@ -72,11 +71,10 @@ Kernel generate_matrix_attention(KernelBuilder builder, const Job& job, const At
   add_word_reader(builder, "read_values", problem.value_matrix, problem.batches, steps * step, 32, 16 / piece);
   add_score(builder, job, problem, piece, false);
   add_epilogue(builder, job, problem.value_depth, 8);
-  for (const char* file : {"nvidia_warp.cl", "nvidia_split.cl", "nvidia_fragments.cl", "nvidia_attention.cl"})
-    builder.include(file);
+  for (const char* file : {"nvidia_split.cl", "nvidia_fragments.cl", "nvidia_attention.cl"}) builder.include(file);
 
   // Warps with queries of their own share their keys through the cache.
-  const int group_size = kWarpSize * (split > 1 ? split : 4);
+  const int group_size = kWarp * (split > 1 ? split : 4);
   const size_t shares_bytes = split > 1 ? group_size * (2 + 4 * ceil_div(problem.value_depth, 32)) * 16 : 0;
   return std::move(builder).finish(
       "attention_matrix", {split > 1 ? blocks : ceil_div(blocks, 4), group_size, shares_bytes}, problem.flops());

@@ -137,8 +137,7 @@ class MatrixLoop {
     builder.add_function("Word", "read_element", at,
                          read_weights(builder, product_.rhs, at, 1, type,
                                       problem_.is_integer ? -product_.rhs_shift : product_.zero_points.rhs));
-    builder.append(fmt::format("INLINE void store_packed(Operands o, Index word, int4 words) {{\n  {}\n}}\n",
-                               builder.write(packed, {{"word", batches * words}}, 4, "words")));
+    builder.add_writer("store_packed", packed, {{"word", batches * words}}, 4);
     add_layout(builder);
     builder.include("nvidia_pack.cl");
     builder.append("#undef WIDTH\n");
