@@ -90,7 +90,7 @@ def matches(got, want):
     return np.allclose(got, want, rtol=relative, atol=absolute, equal_nan=True)
 
 
-@pytest.mark.parametrize(("source", "least_right"), [(debian_cases, 600), (newest_cases, 738)])
+@pytest.mark.parametrize(("source", "least_right"), [(debian_cases, 602), (newest_cases, 745)])
 def test_each_case_is_right_or_refused(fusecl, tmp_path, source, least_right):
     by_opsets = defaultdict(list)
     for case in source():
