@@ -26,6 +26,21 @@ DataType product_type(Operands operands, const ZeroPoints& zero_points) {
   return is_float(lhs) ? lhs : DataType::i32;
 }
 
+/// Kernels work out a window's offset in 32 bits even where it lies in the padding, and count its cells in as many.
+void check_reach(const Shape& picture, const Window& window) {
+  const auto real = [](int64_t count) { return static_cast<double>(count); };
+  double reach = real(picture[0]);
+  double cells = 1;
+  for (size_t axis = 0; axis < window.size(); ++axis) {
+    reach = reach * real(picture[axis + 1]) + real(window[axis].pad_before + window[axis].pad_after);
+    cells *= real(window[axis].size);
+  }
+  if (std::max(reach * real(picture.back()), cells) > kMaxElements) {
+    fail<UnsupportedError>("the window, or the picture with its padding, is past the limit of {} elements",
+                           kMaxElements);
+  }
+}
+
 Shape windowed_shape(const Shape& picture, const Window& window) {
   if (window.empty() || window.size() > 3) fail<UnsupportedError>("a window has one to three axes");
   if (picture.size() != window.size() + 2)
@@ -42,6 +57,7 @@ Shape windowed_shape(const Shape& picture, const Window& window) {
     if (padded < along.span()) fail("a window of {} cells does not fit {} padded cells", along.span(), padded);
     shape[axis + 1] = (padded - along.span()) / along.stride + 1;
   }
+  check_reach(picture, window);
   return shape;
 }
 

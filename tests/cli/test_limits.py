@@ -39,6 +39,18 @@ CASES = {
         "limit of 67108864",
     ),
     "an average pool": ([1, 1, BILLION], [node("AveragePool", ["x"], "y", kernel_shape=[2])], {}, "limit of 67108864"),
+    "a window": (
+        [1, 1, 1, 1, 1],
+        [node("MaxPool", ["x"], "y", kernel_shape=[2**28] * 3, auto_pad="SAME_UPPER")],
+        {},
+        "the window, or the picture with its padding, is past the limit",
+    ),
+    "a window's padding": (
+        [1, 16, 5, 4],
+        [node("MaxPool", ["x"], "y", kernel_shape=[3, 3], dilations=[2**28] * 2, auto_pad="SAME_UPPER")],
+        {},
+        "the window, or the picture with its padding, is past the limit",
+    ),
     "positions": ([BILLION], [node("ArgMax", ["x"], "y")], {}, "a table of positions"),
     "nesting": ([1], [nested_ifs(200)], {}, "limit of about 30 levels"),
     "the device's memory": (
