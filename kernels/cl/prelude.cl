@@ -45,8 +45,8 @@
 #else
 #define CONVERT_VECTOR(Type, value) JOIN(convert_, Type)(value)
 #endif
-#if defined(__clang__) && !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
-// Into the second-level cache. Unlike OpenCL's own function, this one takes any address. NVIDIA's compiler rejects it.
+#if ON_CPU && defined(__clang__) && !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+// Into the second-level cache. Unlike OpenCL's own function, this one takes any address. GPUs' compilers may lack it.
 #define PREFETCH(address) __builtin_prefetch((const void*)(size_t)(address), 0, 2)
 #else
 #define PREFETCH(address)
