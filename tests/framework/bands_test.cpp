@@ -25,10 +25,11 @@ class BandsTest : public testing::Test {
     return x + conv(relu(depthwise(relu(conv(x, 6 * x.dim(3), 1)))), x.dim(3), 1);
   }
 
+  /// The cheapest plan depends on the vectors and the cache, so these are fixed.
   Plan plan(int cores) const {
-    kernels::Target target = test_target(KernelClass::cpu);
-    target.device.compute_units = cores;
-    return make_plan(*graph_.ir(), target, true);
+    const DeviceInfo cpu{
+        .compute_units = cores, .vector_width = 16, .vector_registers = 32, .local_memory_bytes = 1 << 20};
+    return make_plan(*graph_.ir(), {cpu, KernelClass::cpu}, true);
   }
 
   TestGraph graph_;
