@@ -52,6 +52,7 @@ def opencv(model, feed):
 def measure(engine, model, cache):
     """The milliseconds, or why there are none."""
     os.environ["POCL_CACHE_DIR"] = str(cache)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # OpenCV prints its build logs.
     session = onnx_session(model)
     feed = random_inputs(model)
     want = session.run(None, feed)[0]
