@@ -58,7 +58,8 @@ class RhsLoader {
     const std::optional<ir::ImageShape>& image = lowering_.storage(rhs).image;
     builder_.define("IMAGE_PARAMETER", image ? ", __read_only image2d_t image" : "");
     builder_.define("IMAGE_ARGUMENT", image ? ", image" : "");
-    builder_.define("PANEL_WORDS", target_.is_cpu() && is_packed ? words : 0);
+    // At a depth of one word, the reader ignores which word it is asked for.
+    builder_.define("PANEL_WORDS", target_.is_cpu() && is_packed && words > 1 ? words : 0);
     const bool is_words = in_place || packs_words(lowering_, product_);
     add_prefetching(rhs, at, is_packed && !is_words);
     if (image) {

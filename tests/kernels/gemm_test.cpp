@@ -39,6 +39,13 @@ TEST_P(Gemm, EdgeSizesInEachConfiguration) {
   }
 }
 
+TEST_P(Gemm, ADepthOfOneWordAcrossManyPanels) {
+  graph_.out(matmul(graph_.in({63, 1}), graph_.weights({1, 500})));
+  graph_.out(conv2d(graph_.in({1, 5, 6, 1}), graph_.weights({300, 1, 1, 1})));
+  graph_.out(append(ir::MatMul{}, {graph_.in({20, 3}, DataType::u8), graph_.weights({3, 500}, DataType::i8)}));
+  EXPECT_TRUE(matches());
+}
+
 TEST_P(Gemm, BatchesBroadcastsAndTransposes) {
   graph_.out(matmul(graph_.in({2, 1, 9, 20}), graph_.in({1, 3, 20, 12})));
   graph_.out(matmul(transpose(graph_.in({2, 12, 40}), {0, 2, 1}), transpose(graph_.in({2, 17, 12}), {0, 2, 1})));
