@@ -33,6 +33,8 @@ class Planner {
       : flow_(layout, steps),
         first_(first),
         cores_(target.device.compute_units),
+        // A GPU that is given the cpu kernels has too little constant memory for a call from each of its many units.
+        most_bands_(target.device.is_gpu ? 0 : cores_ * kMostBandsForEachCore),
         wake_cycles_(target.wake_cycles),
         cache_bytes_(static_cast<double>(target.cache_bytes()) * kUsablePartOfCache),
         best_(steps.size() + 1),
@@ -63,7 +65,7 @@ class Planner {
       std::vector<Offer> offers{alone,
                                 {best_[last].cycles + launch_cycles(tiles) + step_cycles(last, std::min(tiles, cores_)),
                                  {.first = last, .end = end, .groups = tiles}}};
-      for (int64_t bands = std::max<int64_t>(cores_, 2); bands <= cores_ * kMostBandsForEachCore; bands *= 2) {
+      for (int64_t bands = std::max<int64_t>(cores_, 2); bands <= most_bands_; bands *= 2) {
         // More bands gain nothing once all that they pass on fits the cache.
         if (offer_bands(end, bands, offers)) break;
       }
@@ -142,6 +144,7 @@ class Planner {
   Flow flow_;
   size_t first_;
   int64_t cores_;
+  int64_t most_bands_;
   double wake_cycles_;
   double cache_bytes_;
   /// For each end, the best way to run the steps before it.

@@ -56,7 +56,9 @@ def test_labels_stay_text(fusecl, report, model, picture, tmp_path):
 def test_validate_passes_and_dumps_each_group(fusecl, report, model, picture, tmp_path):
     result = report("validate", model, picture, "--dump", tmp_path / "dump")
     assert result["passed"] and result["first_mismatch"] is None
-    assert len(result["groups"]) == report("inspect", model)["kernels"]
+    kinds = [kernel["kind"] for kernel in report("inspect", model)["groups"]]
+    # A product whose depth is shared out takes two kernels.
+    assert len(result["groups"]) == len(kinds) - kinds.count("gemm_parts")
     groups = [np.load(tmp_path / "dump" / f"group_{index}.npy") for index in range(len(result["groups"]))]
     np.testing.assert_array_equal(groups[-1], fusecl.run(model, picture)[0])
 

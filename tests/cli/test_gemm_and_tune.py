@@ -69,7 +69,7 @@ def test_tuned_choices_serve_later_runs(fusecl, report, model, tmp_path, monkeyp
 
     # Timings vary, so a choice that no search makes shows whether the file is read.
     carried = tmp_path / "carried.txt"
-    carried.write_text(re.sub(r"group_size=\d+", "group_size=7", store.read_text()))
+    carried.write_text(re.sub(r"group_size=\d+(.*?) *#.*", r"group_size=7\1", store.read_text()))
     store.write_text(carried.read_text())
     assert "#define GROUP_SIZE 7\n" in source()
     store.write_bytes(b"\0garbage")

@@ -121,7 +121,8 @@ TEST_F(DeviceFaults, AModelTooLargeSaysWhatItNeedsAndWhatThereIs) {
   graph.output("y", graph.input("x", {5 << 20}) + 1);
   shim::called().clear();
   EXPECT_THAT(
-      [&] { compile(graph, Device::best()); },
+      // The matrix kernels would first allocate for their trial.
+      [&] { compile(graph, Device::best(), {.kernels = KernelClass::desktop}); },
       ThrowsMessage<UnsupportedError>(AllOf(HasSubstr("needs 40 MiB of device memory, 20 MiB of it in one piece"),
                                             HasSubstr("has 64 MiB, in pieces of up to 16 MiB"))));
   EXPECT_FALSE(shim::called().contains("clCreateBuffer"));

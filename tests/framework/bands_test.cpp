@@ -43,8 +43,12 @@ TEST_F(BandsTest, CarryEveryKindOfWindowWithItsHalo) {
   x = max_pool(conv(x, 21, 1), {.window = {2, 2}});
   graph_.out(softmax(resize_bilinear(x, 181, 13)));
   EXPECT_TRUE(launches_match_steps(graph_, eager_cpu(3), banded_));
-  for (const char* kind : {"gemm_register", "gemm_winograd", "depthwise", "pool", "resample", "rows"})
+  for (const char* kind : {"gemm_register", "depthwise", "pool", "resample", "rows"})
     EXPECT_GT(banded_[kind], 0) << kind;
+  // With shorter vectors the cost model may keep it out of the bands.
+  if (eager_cpu(3).vector_width() == 16) {
+    EXPECT_GT(banded_["gemm_winograd"], 0);
+  }
 }
 
 TEST_F(BandsTest, CarryQueriesFromAttentionToTheNextKeys) {

@@ -22,9 +22,10 @@ Value self_attention(const Value& packed, int64_t heads, const std::function<Val
                  {packed.dim(0), packed.dim(1), width});
 }
 
-std::vector<std::string> kinds(const Graph& graph) {
+std::vector<std::string> kinds(const Graph& graph, std::optional<KernelClass> kernel_class = {}) {
   std::vector<std::string> result;
-  for (const KernelSummary& kernel : inspect(graph, test_device()).kernels) result.push_back(kernel.kind);
+  for (const KernelSummary& kernel : inspect(graph, test_device(), {.kernels = kernel_class}).kernels)
+    result.push_back(kernel.kind);
   return result;
 }
 
@@ -39,7 +40,7 @@ TEST_P(AttentionKernel, HeadsMasksAndEdges) {
   const Value scores =
       select(graph_.in({9, 13}, DataType::boolean), matmul(graph_.in({3, 9, 5}), graph_.in({5, 13})), -1e9);
   graph_.out(tanh(matmul(softmax(scores, {.beta = 2}), graph_.in({3, 13, 7})) + graph_.in({7})));
-  EXPECT_EQ(std::ranges::count(kinds(graph_), "attention"), 2);
+  EXPECT_EQ(std::ranges::count(kinds(graph_, GetParam()), "attention"), 2);
   EXPECT_TRUE(matches());
 }
 
@@ -150,7 +151,7 @@ Inspection encoder_layer(int64_t tokens) {
   Value x = graph.in({1, tokens, 64});
   x = normalised(x + dense(self_attention(dense(x, 192), 4, [&](const Value& scores) { return scores + mask; }), 64));
   graph.out(normalised(x + dense(gelu(dense(x, 256)), 64)));
-  return inspect(graph, test_device());
+  return inspect(graph, test_device(), {.kernels = KernelClass::desktop});
 }
 
 TEST(Attention, AnEncoderLayerIsSevenKernelsInLinearMemory) {

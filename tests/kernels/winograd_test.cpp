@@ -10,6 +10,10 @@ namespace {
 
 class WinogradTest : public testing::Test {
  protected:
+  void SetUp() override {
+    if (target_.device.is_gpu) GTEST_SKIP() << "Winograd's method needs a CPU's stack";
+  }
+
   Value conv(const Value& x, int64_t outputs, const ConvOptions& options = {.padding = Padding::same}) {
     return conv2d(x, graph_.weights({outputs, 3, 3, x.dim(3)}), graph_.weights({outputs}), options);
   }

@@ -169,9 +169,10 @@ TEST(OperatorApi, ANetworkRefusesOverlapsAndForeignEvents) {
   };
   refusal(whole.at(1040), {}, "out0: its buffer overlaps that of in0");
   refusal(opencl::buffer(part(), 16), {}, "out0: its buffer overlaps that of in0");
-  // On Intel's runtime an event does not keep its context alive.
+  // On Intel's runtime an event does not keep its context alive, and NVIDIA's waits for it before it frees that.
   const cl::Context other(cl::Device(opencl::handle(test_device()), true));
-  const cl::UserEvent foreign(other);
+  cl::UserEvent foreign(other);
+  foreign.setStatus(CL_COMPLETE);
   refusal(whole, {opencl::event(foreign())}, "an event belongs to another OpenCL context");
   network.run(test_queue(), {opencl::buffer(part())}, {whole.at(2048)}).wait();
 }

@@ -113,6 +113,7 @@ testing::AssertionResult matches_reference(const TestGraph& graph, const kernels
 
 kernels::Target eager_cpu(int cores) {
   kernels::Target target = test_target(KernelClass::cpu);
+  target.device.is_gpu = false;
   target.device.compute_units = cores;
   target.wake_cycles = 8e3;
   return target;
