@@ -6,6 +6,7 @@ option(FUSECL_BUILD_CLI "Build the fusecl program" ${PROJECT_IS_TOP_LEVEL})
 option(FUSECL_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(FUSECL_WITH_ONNX "Read ONNX models, which needs protobuf and ONNX's messages" ON)
 option(FUSECL_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(FUSECL_SANITIZER "" CACHE STRING "With Clang: address, which adds UBSan and the fuzzers, or thread")
 # Those who only use fusecl want the quickest whole build, and those who edit it the quickest rebuild.
 string(COMPARE NOTEQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" is_dependency)
 option(FUSECL_UNITY_BUILD "Compile each folder as one translation unit" ${is_dependency})
@@ -22,6 +23,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${FUSECL_WARNINGS_AS_ERRORS}>:-Werror>)
 
+if(FUSECL_SANITIZER)
+  include(cmake/sanitizers.cmake)
+endif()
 include(cmake/dependencies.cmake)
 include(cmake/unity.cmake)
 
@@ -31,7 +35,10 @@ target_compile_features(fusecl PUBLIC cxx_std_20)
 target_compile_definitions(fusecl PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_include_directories(fusecl PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(fusecl PRIVATE OpenCL::OpenCL Threads::Threads fmt::fmt)
-target_link_options(fusecl PRIVATE LINKER:--no-undefined)
+# Clang leaves a sanitizer's runtime for the program to bring.
+if(NOT FUSECL_SANITIZER)
+  target_link_options(fusecl PRIVATE LINKER:--no-undefined)
+endif()
 # Before 1.0, a minor version may break the interface.
 set_target_properties(fusecl PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 

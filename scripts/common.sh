@@ -52,6 +52,15 @@ build() {
   cmake --build build --parallel "$(nproc)"
 }
 
+# Builds under the sanitizer $1 into the folder $2. The other arguments go to CMake. Debian 12's default Clang is too old.
+build_sanitized() {
+  install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" clang-19 libclang-rt-19-dev llvm-19
+  heading "Building under the $1 sanitizer"
+  CC=clang-19 CXX=clang++-19 cmake -S . -B "$2" -G Ninja --log-level=WARNING -DFUSECL_SANITIZER="$1" \
+    -DCMAKE_BUILD_TYPE=None -DFUSECL_UNITY_BUILD=ON -DFUSECL_BUILD_CLI=OFF "${@:3}"
+  cmake --build "$2" --parallel "$(nproc)"
+}
+
 # The OpenCL loader finds a driver only through a file that names it, which containers and board images often lack.
 point_out_unregistered_drivers() {
   local vendors=${OCL_ICD_VENDORS:-/etc/OpenCL/vendors} vendor pattern library
