@@ -8,9 +8,9 @@
 #include <cmath>
 
 #include "graph/api/append.h"
+#include "graph/api/gathers.h"
 #include "graph/api/resample.h"
 #include "utils/picture.h"
-#include "utils/shape.h"
 
 namespace fusecl {
 namespace {
@@ -190,8 +190,7 @@ Value frame_to_input(const Value& frame, const FrameFormat& format, const Tensor
     }
 
     Graph graph = frame.graph();
-    const Value places = levels * static_cast<double>(channels) +
-                         graph.constant(Tensor({channels}, all_axes(static_cast<int>(channels))));
+    const Value places = levels * static_cast<double>(channels) + counting(graph, {channels});
     Value input = gather(graph.constant(stored_levels(type, channels, options)), places);
     if (axes.channels < axes.height) input = transpose(input, {0, 3, 1, 2});
     return items == batch_of(type.shape) ? reshape(input, type.shape) : broadcast_to(input, type.shape);

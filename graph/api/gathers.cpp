@@ -1,9 +1,24 @@
-// Picking single elements by their coordinates.
+#include "graph/api/gathers.h"
+
+#include <numeric>
+
 #include "graph/api/append.h"
-#include "graph/api/reductions.h"
+#include "graph/limits.h"
 #include "utils/shape.h"
 
 namespace fusecl {
+
+Value counting(Graph graph, const Shape& shape) {
+  computed_count("a table of positions", element_count(shape));
+  Tensor positions({DataType::i32, shape});
+  const std::span<int32_t> elements = positions.data<int32_t>();
+  std::iota(elements.begin(), elements.end(), 0);
+  return graph.constant(positions);
+}
+
+Value positions_along(const Value& x, int axis) {
+  return counting(x.graph(), along_axis(x.dim(axis), resolve_axis(axis, x.shape()), x.rank()));
+}
 
 Value gather_at(const Value& x, const std::vector<Value>& coordinates) {
   const auto count = static_cast<int>(coordinates.size());

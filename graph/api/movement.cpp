@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/api/append.h"
+#include "graph/api/axes.h"
 #include "graph/limits.h"
 #include "utils/math.h"
 #include "utils/shape.h"
@@ -29,7 +30,7 @@ double stored_value(double real, const TensorType& type) {
 }
 
 void expect_blocks(const Value& x, int64_t block) {
-  if (x.rank() != 4) fail("it takes [batch, height, width, channels]");
+  expect_two_spatial_axes(x);
   if (block < 1 || block > 1 << 15) fail("a block of {} is out of range", block);
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graph/api/append.h"
+#include "graph/api/axes.h"
 #include "graph/api/window.h"
 #include "utils/shape.h"
 
@@ -63,10 +64,6 @@ Value add_bias(const Value& x, const Value& bias) {
   if (!bias) return x;
   if (bias.shape() != Shape{x.dim(-1)}) fail("the bias must be [{}]", x.dim(-1));
   return x + bias;
-}
-
-void expect_two_spatial_axes(const Value& x) {
-  if (x.rank() != 4) fail("it takes [batch, height, width, channels]");
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
 #include "graph/api/reductions.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "graph/api/append.h"
-#include "graph/limits.h"
+#include "graph/api/gathers.h"
 #include "utils/data_type.h"
 #include "utils/shape.h"
 
@@ -69,14 +68,6 @@ Value scale_and_shift(const Value& normalized, const Value& x, const Value& scal
 }
 
 }  // namespace
-
-Value positions_along(const Value& x, int axis) {
-  Tensor positions({DataType::i32, along_axis(computed_count("a table of positions", x.dim(axis)),
-                                              resolve_axis(axis, x.shape()), x.rank())});
-  const std::span<int32_t> elements = positions.data<int32_t>();
-  std::iota(elements.begin(), elements.end(), 0);
-  return x.graph().constant(positions);
-}
 
 std::vector<int> axes_from(int first, const Value& x) {
   std::vector<int> axes = all_axes(x.rank());

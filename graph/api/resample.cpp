@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/api/append.h"
+#include "graph/api/axes.h"
 #include "graph/limits.h"
 #include "utils/data_type.h"
 
@@ -81,7 +82,7 @@ Value resample(const Value& x, const ResampleTable& rows, const ResampleTable& c
 }
 
 void check_resize(const Value& x, int64_t height, int64_t width) {
-  if (x.rank() != 4) fail("it takes [batch, height, width, channels]");
+  expect_two_spatial_axes(x);
   if (height < 1 || width < 1) fail("{} x {} is no size for a picture", height, width);
   computed_count("a resized axis", std::max(height, width), kMaxTableCells);
   static_cast<void>(element_count(Shape{x.dim(0), height, width, x.dim(3)}));

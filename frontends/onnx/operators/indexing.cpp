@@ -3,7 +3,8 @@
 #include <numeric>
 
 #include "frontends/onnx/operators.h"
-#include "graph/api/reductions.h"
+#include "graph/api/axes.h"
+#include "graph/api/gathers.h"
 #include "graph/limits.h"
 #include "utils/math.h"
 #include "utils/shape.h"
@@ -41,17 +42,15 @@ Results split(const Operation& op) {
   const std::optional<Shape> sizes = op.list("split", 1);
   if (op.integer("num_outputs", count) != count || (sizes && std::ssize(*sizes) != count))
     fail("it has {} outputs", count);
-  Results parts;
-  int64_t begin = 0;
-  for (int64_t part = 0; part < count; ++part) {
-    const int64_t left = x.dim(axis) - begin;
-    const int64_t size = sizes ? (*sizes)[part] : std::min(ceil_div(x.dim(axis), count), left);
-    if (size < 0 || size > left || (part + 1 == count && size != left))
-      fail("the parts do not add up to {}", x.dim(axis));
-    parts.push_back(slice(x, axis, begin, begin + size));
-    begin += size;
+  if (sizes) return split_along(x, axis, *sizes);
+  // The last parts take what is left.
+  Shape even(count);
+  int64_t left = x.dim(axis);
+  for (int64_t& size : even) {
+    size = std::min(ceil_div(x.dim(axis), count), left);
+    left -= size;
   }
-  return parts;
+  return split_along(x, axis, even);
 }
 
 Results concat(const Operation& op) {

@@ -2,29 +2,16 @@
 #include <cmath>
 
 #include "frontends/onnx/operators.h"
-#include "graph/api/reductions.h"
-#include "utils/shape.h"
+#include "graph/api/axes.h"
+#include "graph/api/gathers.h"
 
 namespace fusecl::onnx {
 namespace {
 
-Value swap_last_axes(const Value& x) {
-  std::vector<int> order = all_axes(x.rank());
-  if (x.rank() > 1) std::swap(order[x.rank() - 2], order[x.rank() - 1]);
-  return transpose(x, order);
-}
-
-/// `x` with an axis of size 1 in front of its last `behind` axes.
-Value with_new_axis(const Value& x, int behind) {
-  Shape shape = x.shape();
-  shape.insert(shape.end() - behind, 1);
-  return reshape(x, shape);
-}
-
 Results gemm(const Operation& op) {
   op.ignore({"broadcast"});
-  const Value lhs = op.flag("transA") ? swap_last_axes(op.input(0)) : op.input(0);
-  const Value rhs = op.flag("transB") ? swap_last_axes(op.input(1)) : op.input(1);
+  const Value lhs = op.flag("transA") ? swap_axes(op.input(0), -2, -1) : op.input(0);
+  const Value rhs = op.flag("transB") ? swap_axes(op.input(1), -2, -1) : op.input(1);
   const Value product = numpy_matmul(lhs, rhs) * op.real("alpha", 1);
   const Value bias = op.optional_input(2);
   const float beta = op.real("beta", 1);
@@ -39,7 +26,7 @@ Value split_heads(const Value& x, int64_t heads) {
 /// Repeats each head of `x` for the query heads that share it.
 Value share_heads(const Value& x, int64_t heads) {
   if (x.dim(1) == 0 || heads % x.dim(1) != 0) fail("{} query heads cannot share {} key heads", heads, x.dim(1));
-  const Value repeated = broadcast_to(with_new_axis(x, 2), {x.dim(0), x.dim(1), heads / x.dim(1), x.dim(2), x.dim(3)});
+  const Value repeated = broadcast_to(with_new_axis(x, -3), {x.dim(0), x.dim(1), heads / x.dim(1), x.dim(2), x.dim(3)});
   return reshape(repeated, {x.dim(0), heads, x.dim(2), x.dim(3)});
 }
 
@@ -68,7 +55,7 @@ Results attention(const Operation& op) {
     values = concatenate({op.input(5), values}, 2);
   }
   const float scale = op.real("scale", 1 / std::sqrt(static_cast<float>(queries.dim(3))));
-  Value scores = matmul(queries, swap_last_axes(share_heads(keys, queries.dim(1)))) * scale;
+  Value scores = matmul(queries, swap_axes(share_heads(keys, queries.dim(1)), -2, -1)) * scale;
   if (const float cap = op.real("softcap", 0); cap > 0) scores = tanh(scores / cap) * cap;
   const Value bias = attention_bias(op, scores, keys.dim(2) - new_tokens);
   Value result = matmul(softmax(bias ? scores + bias : scores), share_heads(values, queries.dim(1)));
@@ -81,12 +68,12 @@ Results attention(const Operation& op) {
 }  // namespace
 
 Value numpy_matmul(const Value& lhs, const Value& rhs) {
-  const Value left = lhs.rank() == 1 ? with_new_axis(lhs, 1) : lhs;
-  const Value right = rhs.rank() == 1 ? with_new_axis(rhs, 0) : rhs;
+  const Value left = lhs.rank() == 1 ? with_new_axis(lhs, 0) : lhs;
+  const Value right = rhs.rank() == 1 ? with_new_axis(rhs, 1) : rhs;
   if (left.dim(-1) != right.dim(-2)) fail("{} cannot multiply {}", to_string(lhs.shape()), to_string(rhs.shape()));
   const bool wide_integers = lhs.data_type() == DataType::i32 || lhs.data_type() == DataType::i64;
   const Value product =
-      wide_integers ? reduce_sum(with_new_axis(left, 0) * with_new_axis(right, 2), {{-2}}) : matmul(left, right);
+      wide_integers ? reduce_sum(with_new_axis(left, -1) * with_new_axis(right, -3), {{-2}}) : matmul(left, right);
   Shape shape = product.shape();
   if (lhs.rank() == 1) shape.erase(shape.end() - 2);
   if (rhs.rank() == 1) shape.pop_back();

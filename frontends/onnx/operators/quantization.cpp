@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "frontends/onnx/operators.h"
-#include "graph/api/reductions.h"
+#include "graph/api/gathers.h"
 #include "utils/shape.h"
 
 namespace fusecl::onnx {

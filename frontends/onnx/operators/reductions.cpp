@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "frontends/onnx/operators.h"
+#include "graph/api/axes.h"
 #include "utils/shape.h"
 
 namespace fusecl::onnx {
@@ -54,10 +55,6 @@ Results global_pool(const Operation& op) {
   return channels_first(reduction(x, options));
 }
 
-Value reversed(const Value& x, int axis) {
-  return slice(x, axis, -1, INT64_MIN, -1);
-}
-
 template <Value (*find)(const Value&, int, bool)>
 Results position_of(const Operation& op) {
   const Value x = op.input(0);
@@ -92,9 +89,7 @@ Results largest_elements(const Operation& op) {
   const Value real = cast(x, DataType::f32);
   const Value ordered = select(equal(real, real), real, HUGE_VAL);
   const Value keys = maximum(op.flag("largest", true) ? ordered : -ordered, std::numeric_limits<float>::lowest());
-  std::vector<int> swapped = all_axes(x.rank());
-  std::swap(swapped[axis], swapped.back());
-  const Value indices = transpose(top_k(transpose(keys, swapped), count[0]), swapped);
+  const Value indices = swap_axes(top_k(swap_axes(keys, axis, -1), count[0]), axis, -1);
   return std::vector{gather_elements(x, indices, axis), cast(indices, DataType::i64)};
 }
 

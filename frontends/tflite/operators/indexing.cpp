@@ -1,20 +1,13 @@
 // Slices and gathers.
-#include <numeric>
+#include <algorithm>
 
 #include "frontends/tflite/operators.h"
-#include "graph/limits.h"
+#include "graph/api/axes.h"
+#include "graph/api/gathers.h"
 #include "utils/shape.h"
 
 namespace fusecl::tflite {
 namespace {
-
-/// The i32 numbers 0, 1, ... laid out in `shape`.
-Value counting(Graph graph, const Shape& shape) {
-  computed_count("a table of positions", element_count(shape));
-  Tensor numbers({DataType::i32, shape});
-  std::iota(numbers.data<int32_t>().begin(), numbers.data<int32_t>().end(), 0);
-  return graph.constant(numbers);
-}
 
 Results slice_by_size(const Operation& op) {
   Value x = op.input(0);
@@ -72,7 +65,7 @@ Results strided_slice(const Operation& op) {
 
 Results reverse(const Operation& op) {
   Value x = op.input(0);
-  for (const int axis : op.axes(1, x)) x = slice(x, axis, -1, -x.dim(axis) - 1, -1);
+  for (const int axis : op.axes(1, x)) x = reversed(x, axis);
   return x;
 }
 

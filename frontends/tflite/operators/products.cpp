@@ -1,8 +1,8 @@
 // Convolutions and matrix products.
 #include <algorithm>
-#include <numeric>
 
 #include "frontends/tflite/operators.h"
+#include "graph/api/axes.h"
 
 namespace fusecl::tflite {
 namespace {
@@ -112,18 +112,10 @@ Results dense(const Operation& op) {
   return activate(fully_connected(x, weights, bias), options.activation());
 }
 
-Value swap_last_axes(const Value& x) {
-  if (x.rank() < 2) fail("it takes matrices");
-  std::vector<int> order(x.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::swap(order[x.rank() - 2], order.back());
-  return transpose(x, order);
-}
-
 Results batch_matmul(const Operation& op) {
   const auto& options = op.options<schema::BatchMatMulOptions>();
-  const Value lhs = options.adjoint_x() ? swap_last_axes(op.input(0)) : op.input(0);
-  const Value rhs = options.adjoint_y() ? swap_last_axes(op.weights(1)) : op.weights(1);
+  const Value lhs = options.adjoint_x() ? swap_axes(op.input(0), -2, -1) : op.input(0);
+  const Value rhs = options.adjoint_y() ? swap_axes(op.weights(1), -2, -1) : op.weights(1);
   return op.is_quantized() ? quantized::matmul(lhs, rhs, op.quantized_output()) : matmul(lhs, rhs);
 }
 

@@ -4,18 +4,12 @@
 #include <numeric>
 
 #include "frontends/tflite/operators.h"
+#include "graph/api/axes.h"
 #include "graph/limits.h"
 #include "utils/shape.h"
 
 namespace fusecl::tflite {
 namespace {
-
-Value with_new_axis(const Value& x, int64_t axis) {
-  Shape shape = x.shape();
-  shape.push_back(1);
-  std::rotate(shape.begin() + resolve_axis(axis, shape), shape.end() - 1, shape.end());
-  return reshape(x, shape);
-}
 
 /// `values` as a constant of the output's integer type.
 Value integer_result(const Operation& op, Shape shape, const Shape& values) {
@@ -61,25 +55,12 @@ Results pack(const Operation& op) {
   return concatenate(parts, axis);
 }
 
-Results cut(const Value& x, int axis, const Shape& sizes) {
-  Results parts;
-  int64_t begin = 0;
-  for (const int64_t size : sizes) {
-    if (size < 0 || size > x.dim(axis)) fail("a part cannot have a size of {}", size);
-    parts.push_back(slice(x, axis, begin, begin + size));
-    begin += size;
-  }
-  if (begin != x.dim(axis))
-    fail("parts of {} do not add up to axis {} of {}", to_string(sizes), axis, to_string(x.shape()));
-  return parts;
-}
-
 Results unpack(const Operation& op) {
   const Value x = op.input(0);
   const int axis = resolve_axis(op.options<schema::UnpackOptions>().axis(), x.shape());
   Shape shape = x.shape();
   shape.erase(shape.begin() + axis);
-  Results parts = cut(x, axis, Shape(op.output_count(), 1));
+  Results parts = split_along(x, axis, Shape(op.output_count(), 1));
   for (Value& part : parts) part = reshape(part, shape);
   return parts;
 }
@@ -87,7 +68,7 @@ Results unpack(const Operation& op) {
 Results split_evenly(const Operation& op) {
   const Value x = op.input(1);
   const int axis = resolve_axis(op.integer(0), x.shape());
-  return cut(x, axis, Shape(op.output_count(), x.dim(axis) / static_cast<int64_t>(op.output_count())));
+  return split_along(x, axis, Shape(op.output_count(), x.dim(axis) / static_cast<int64_t>(op.output_count())));
 }
 
 Results split_by_sizes(const Operation& op) {
@@ -98,7 +79,7 @@ Results split_by_sizes(const Operation& op) {
   if (const auto rest = std::ranges::find(sizes, -1); rest != sizes.end()) {
     *rest = x.dim(axis) - std::reduce(sizes.begin(), sizes.end(), int64_t{1});
   }
-  return cut(x, axis, sizes);
+  return split_along(x, axis, sizes);
 }
 
 Value pad_with(const Operation& op, PadOptions options) {
