@@ -1,4 +1,4 @@
-target_sources(fusecl PRIVATE model.cpp pictures.cpp profile.cpp)
+target_sources(fusecl PRIVATE model.cpp pictures.cpp ports.cpp profile.cpp)
 
 add_subdirectory(tflite)
 if(FUSECL_WITH_ONNX)

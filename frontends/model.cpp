@@ -3,20 +3,13 @@
 #include <algorithm>
 
 #include "frontends/onnx/format.h"
+#include "frontends/ports.h"
 #include "frontends/tflite/format.h"
 #include "utils/fail.h"
 #include "utils/text.h"
 
 namespace fusecl {
 namespace {
-
-/// As in "[?, 224, 224, 3]".
-std::string describe(const Shape& shape) {
-  std::string listed;
-  for (const int64_t size : shape)
-    listed += (listed.empty() ? "" : ", ") + (size == kOpenDimension ? "?" : std::to_string(size));
-  return "[" + listed + "]";
-}
 
 Shape choose_shape(const Port& input, const GraphOptions& options) {
   const Shape& written = input.type.shape;
@@ -59,14 +52,10 @@ Graph Model::graph(const GraphOptions& options) const {
   if (options.batch && *options.batch < 1) fail("the batch must be at least 1, not {}", *options.batch);
   const std::vector<Port> ports = inputs();
   std::vector<Shape> shapes;
-  std::string names;
-  for (const Port& port : ports) {
-    shapes.push_back(choose_shape(port, options));
-    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", printable(port.name));
-  }
+  shapes.reserve(ports.size());
+  for (const Port& port : ports) shapes.push_back(choose_shape(port, options));
   for (const auto& [name, shape] : options.shapes) {
-    if (std::ranges::count(ports, name, &Port::name) == 0)
-      fail("the model has no input '{}', only {}", printable(name), names);
+    if (!has_port(ports, name)) fail("the model has no input '{}', only {}", printable(name), quoted_names(ports));
   }
   share_named_dimensions(*format_, options, shapes);
   return format_->graph(shapes, options.values);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "frontends/pictures.h"
 #include "graph/ir.h"
 #include "utils/picture.h"
 

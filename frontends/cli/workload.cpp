@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "frontends/pictures.h"
+#include "frontends/ports.h"
 #include "frontends/stopwatch.h"
 #include "utils/fail.h"
 #include "utils/file.h"
@@ -12,19 +14,6 @@
 
 namespace fusecl::cli {
 namespace {
-
-/// As in "'picture' f32[?, 28, 28, 1]".
-std::string describe(const Port& port) {
-  std::vector<std::string> dimensions;
-  for (const int64_t size : port.type.shape) dimensions.push_back(size == kOpenDimension ? "?" : std::to_string(size));
-  return fmt::format("'{}' {}[{}]", printable(port.name), to_string(port.type.data_type), fmt::join(dimensions, ", "));
-}
-
-std::string describe(const std::vector<Port>& ports) {
-  std::string listed;
-  for (const Port& port : ports) listed += (listed.empty() ? "" : ", ") + describe(port);
-  return listed.empty() ? "none" : listed;
-}
 
 /// NAME=VALUE, or a bare VALUE.
 struct Assignment {

@@ -5,7 +5,6 @@
 #include <fusecl/picture.h>
 
 #include "frontends/cli/command.h"
-#include "frontends/pictures.h"
 #include "utils/picture.h"
 
 namespace fusecl::cli {

@@ -6,15 +6,9 @@
 #include <set>
 
 #include "frontends/onnx/translation.h"
+#include "frontends/operator_results.h"
 
 namespace fusecl::onnx {
-
-/// What an operator gives: a value for each of its outputs, or for the first few.
-struct Results : std::vector<Value> {
-  Results() = default;
-  Results(Value only) : vector{std::move(only)} {}                   // NOLINT(google-explicit-constructor)
-  Results(std::vector<Value> values) : vector(std::move(values)) {}  // NOLINT(google-explicit-constructor)
-};
 
 /// Notes which inputs and attributes its translator reads. Any other is refused, so none is ever ignored by accident.
 /// The accessors throw `InvalidError` for what is missing or has another type.

@@ -5,6 +5,7 @@
 
 namespace fusecl::onnx {
 
+/// It may leave out the last outputs, which are then refused where something reads them.
 using Translator = Results (*)(const Operation&);
 using OperatorRows = std::vector<std::pair<std::string_view, Translator>>;
 

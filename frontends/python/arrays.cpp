@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include "frontends/ports.h"
 #include "utils/npy.h"
 
 namespace fusecl::python {
@@ -34,12 +35,6 @@ NumpyArray borrow_array(nb::handle array_like) {
           owner};
 }
 
-std::string quoted_names(const std::vector<Port>& ports) {
-  std::string names;
-  for (const Port& port : ports) names += fmt::format("{}'{}'", names.empty() ? "" : ", ", printable(port.name));
-  return names.empty() ? "none" : names;
-}
-
 std::vector<nb::object> in_order_of(const std::vector<Port>& ports, const Arrays& arrays, std::string_view kind) {
   std::vector<nb::object> ordered;
   if (nb::isinstance<nb::list>(arrays) || nb::isinstance<nb::tuple>(arrays)) {
@@ -47,7 +42,7 @@ std::vector<nb::object> in_order_of(const std::vector<Port>& ports, const Arrays
   } else if (nb::isinstance<nb::dict>(arrays) || nb::hasattr(arrays, "keys")) {
     const auto by_name = nb::borrow<nb::mapping>(arrays);
     for (const nb::handle key : by_name) {
-      if (std::ranges::count(ports, std::string_view(nb::str(key).c_str()), &Port::name) == 0)
+      if (!has_port(ports, nb::str(key).c_str()))
         fail("there is no {} {}, only {}", kind, nb::repr(key).c_str(), quoted_names(ports));
     }
     for (const Port& port : ports) {

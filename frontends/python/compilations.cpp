@@ -2,16 +2,10 @@
 
 #include <algorithm>
 
+#include "frontends/ports.h"
 #include "utils/fail.h"
 
 namespace fusecl::python {
-namespace {
-
-bool has_port(const std::vector<Port>& ports, const std::string& name) {
-  return std::ranges::count(ports, name, &Port::name) > 0;
-}
-
-}  // namespace
 
 ModelSession::ModelSession(Model model, Device device, CompileOptions options, int64_t capacity)
     : model_(std::move(model)),

@@ -57,8 +57,7 @@ Value Operation::optional_input(size_t index) const {
 }
 
 Value Operation::real(size_t index) const {
-  const Value value = input(index);
-  return value.type().quantization.empty() ? value : quantized::dequantize(value);
+  return as_real(input(index));
 }
 
 Value Operation::weights(size_t index) const {
@@ -124,6 +123,10 @@ const void* Operation::empty_table() {
     return builder.Release();
   }();
   return flatbuffers::GetRoot<flatbuffers::Table>(buffer.data());
+}
+
+Value as_real(const Value& x) {
+  return x.type().quantization.empty() ? x : quantized::dequantize(x);
 }
 
 Value activate(const Value& x, schema::Activation activation) {

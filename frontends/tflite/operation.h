@@ -4,18 +4,12 @@
 #include <fusecl/ops.h>
 #include <fusecl/quantized.h>
 
+#include "frontends/operator_results.h"
 #include "frontends/tflite/file.h"
 
 namespace fusecl::tflite {
 
 class Translation;
-
-/// What an operator gives: one value for each of its outputs.
-struct Results : std::vector<Value> {
-  Results() = default;
-  Results(Value only) : vector{std::move(only)} {}                   // NOLINT(google-explicit-constructor)
-  Results(std::vector<Value> values) : vector(std::move(values)) {}  // NOLINT(google-explicit-constructor)
-};
 
 /// A tensor of the file that has been translated.
 struct Bound {
@@ -79,6 +73,9 @@ class Operation {
   std::vector<Bound> inputs_;
   std::vector<TensorType> outputs_;
 };
+
+/// `x` dequantized, if it is quantized.
+Value as_real(const Value& x);
 
 /// `x` after an operator's fused activation.
 Value activate(const Value& x, schema::Activation activation);

@@ -59,9 +59,8 @@ Value conform(const Value& value, const TensorType& declared, const Operation& o
   if (value.data_type() != declared.data_type) {
     fail("it gives {}, but the file declares {}", to_string(value.data_type()), to_string(declared.data_type));
   }
-  if (value.type().quantization == declared.quantization) return value;
   // LiteRT's operators that move elements keep the stored values, whatever the output's scale.
-  return append(ir::Cast{declared.data_type, declared.quantization}, {value});
+  return cast_like(value, declared);
 }
 
 /// The converter names a tensor after every layer that it folded into it, with semicolons between.

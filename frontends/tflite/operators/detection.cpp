@@ -48,10 +48,6 @@ class Settings {
   flexbuffers::Map map_ = flexbuffers::Map::EmptyMap();
 };
 
-Value as_real(const Value& x) {
-  return x.type().quantization.empty() ? x : quantized::dequantize(x);
-}
-
 /// From offsets against anchors, both (y, x, height, width), to corners: [batch, boxes, (top, left, bottom, right)].
 Value decode_boxes(const Operation& op, const Settings& settings) {
   const Value offsets = op.input(0);
