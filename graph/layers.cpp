@@ -8,9 +8,10 @@
 namespace fusecl::ir {
 namespace {
 
+constexpr std::string_view kJoint = " + ";
+
 /// Undoes `join_names`.
 std::set<std::string> parts_of(const std::string& joined) {
-  constexpr std::string_view kJoint = " + ";
   const std::string name = printable(joined);
   std::set<std::string> parts;
   for (size_t start = 0; start <= name.size();) {
@@ -22,6 +23,11 @@ std::set<std::string> parts_of(const std::string& joined) {
 }
 
 }  // namespace
+
+std::string join_names(const std::string& host, const std::string& folded) {
+  const std::string suffix = std::string(kJoint) + folded;
+  return host == folded || host.ends_with(suffix) ? host : host + suffix;
+}
 
 std::set<NodeId> find_layers(const Graph& graph, const Graph& written, const std::vector<std::string>& names) {
   if (names.empty()) return {};

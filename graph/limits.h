@@ -1,4 +1,4 @@
-// What a small file can make fusecl spend before the device has had its say. docs/reliability.md lists these.
+// What a small file can make fusecl spend before the device has had its say. docs/limits.md lists these.
 #pragma once
 
 #include <cstdint>

@@ -1,11 +1,11 @@
 #include <fusecl/ops.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "graph/api/append.h"
 #include "graph/api/axes.h"
 #include "graph/limits.h"
+#include "utils/data_type.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 
@@ -26,7 +26,8 @@ double stored_value(double real, const TensorType& type) {
   const Quantization& quantization = type.quantization;
   if (quantization.empty()) return real;
   if (quantization.per_axis()) fail<UnsupportedError>("it takes one scale for the whole tensor");
-  return (real == 0 ? 0 : std::round(real / quantization.scales[0])) + quantization.zero_points[0];
+  // A scale may be 0.
+  return real == 0 ? quantization.zero_points[0] : nearest_stored_value(real, type);
 }
 
 void expect_blocks(const Value& x, int64_t block) {

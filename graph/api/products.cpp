@@ -66,6 +66,12 @@ Value add_bias(const Value& x, const Value& bias) {
   return x + bias;
 }
 
+/// [1, height, width, outputs] as a convolution's weights: [outputs, height, width, 1].
+Value depthwise_weights(const Value& weights) {
+  if (weights.rank() != 4 || weights.dim(0) != 1) fail("the weights must be [1, height, width, channels * multiplier]");
+  return transpose(weights, {3, 1, 2, 0});
+}
+
 }  // namespace
 
 std::optional<int32_t> common_zero_point(const Value& x) {
@@ -73,11 +79,6 @@ std::optional<int32_t> common_zero_point(const Value& x) {
   if (zero_points.empty()) return 0;
   if (std::ranges::count(zero_points, zero_points[0]) != std::ssize(zero_points)) return std::nullopt;
   return zero_points[0];
-}
-
-Value depthwise_weights(const Value& weights) {
-  if (weights.rank() != 4 || weights.dim(0) != 1) fail("the weights must be [1, height, width, channels * multiplier]");
-  return transpose(weights, {3, 1, 2, 0});
 }
 
 Value matmul(const Value& lhs, const Value& rhs) {

@@ -1,4 +1,4 @@
-// The parts of the products that the front ends and the quantized API build on.
+// The parts of the products that the transposed convolution and the quantized API build on.
 #pragma once
 
 #include <fusecl/ops.h>
@@ -9,9 +9,6 @@ namespace fusecl {
 
 /// The zero point of `x`, if it has the same one throughout. Without quantization it is 0.
 std::optional<int32_t> common_zero_point(const Value& x);
-
-/// Depthwise weights [1, height, width, outputs] as a convolution's: [outputs, height, width, 1].
-Value depthwise_weights(const Value& weights);
 
 /// A transposed convolution as an ordinary one of stride 1, so that no inserted zeros are multiplied.
 ///

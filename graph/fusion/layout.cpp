@@ -1,12 +1,11 @@
 #include "graph/fusion/layout.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
-#include "utils/data_type.h"
+#include "graph/fusion/wide_values.h"
 #include "utils/fail.h"
-#include "utils/weights.h"
+#include "utils/shape.h"
 
 namespace fusecl::ir {
 namespace {
@@ -43,38 +42,7 @@ bool accepts(const Node& node, size_t index, const View& view) {
 std::optional<View> view_before(const Graph& graph, const Node& node, const View& target) {
   const auto* transpose = node.as<Transpose>();
   if (transpose == nullptr) return target.reshaped(graph[node.operands[0]].type.shape);
-  std::vector<int> inverse(transpose->order.size());
-  for (int axis = 0; axis < node.type.rank(); ++axis) inverse[transpose->order[axis]] = axis;
-  return target.transposed(inverse);
-}
-
-bool overflows_half(double value) {
-  return std::isfinite(value) && std::abs(value) > kLargestHalf;
-}
-
-/// For each node, whether the graph itself shows that half cannot hold it: it comes from a huge constant, as an
-/// attention mask does, from wide integers or from a `kept` node, with no product or window in between. An input
-/// that is only padded keeps its range too.
-std::vector<bool> find_wide_values(const Graph& graph, const std::set<NodeId>& kept) {
-  std::vector<bool> is_wide(graph.size());
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    const Node& node = graph[id];
-    const DataType type = node.type.data_type;
-    if (type != DataType::f32) {
-      is_wide[id] = type == DataType::i32 || type == DataType::i64;
-    } else if (kept.contains(id)) {
-      is_wide[id] = true;
-    } else if (const auto* constant = node.as<Constant>()) {
-      const Tensor values = aligned(constant->tensor);
-      is_wide[id] = std::ranges::any_of(values.data<float>(), overflows_half);
-    } else if (node.is<Gather>() || node.is(ScalarOp::minimum) || node.is(ScalarOp::maximum)) {
-      is_wide[id] = is_wide[node.operands[0]];  // Neither an index nor a bound widens it.
-    } else if (node.is<Elementwise, Cast, Concat>() || is_view(node)) {
-      is_wide[id] = std::ranges::any_of(node.operands, [&](NodeId operand) { return is_wide[operand]; }) ||
-                    (node.is<Pad>() && (overflows_half(node.as<Pad>()->fill) || graph[node.operands[0]].is<Input>()));
-    }
-  }
-  return is_wide;
+  return target.transposed(inverse_order(transpose->order));
 }
 
 class LayoutPass {

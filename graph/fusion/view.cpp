@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "utils/shape.h"
+
 namespace fusecl::ir {
 namespace {
 
@@ -87,9 +89,7 @@ int64_t View::offset_of(int64_t index) const {
 }
 
 View View::transposed(const std::vector<int>& order) const {
-  View result = *this;
-  for (size_t axis = 0; axis < order.size(); ++axis) result.axes[axis] = axes[order[axis]];
-  return result;
+  return {permuted(axes, order), offset, fill};
 }
 
 View View::broadcast(const Shape& shape) const {

@@ -1,5 +1,6 @@
-#include <algorithm>
+#include <functional>
 
+#include "graph/fusion/view.h"
 #include "graph/limits.h"
 #include "graph/mutators/mutators.h"
 #include "graph/mutators/rewrite.h"
@@ -18,8 +19,8 @@ std::vector<bool> find_weight_views(const Graph& graph, const std::vector<int>& 
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
     if (uses[id] == 0) continue;
-    is_weight_view[id] = graph.is_static(id) && node.is<Reshape, Transpose, Slice, Broadcast, Pad>() &&
-                         node.type.size() >= kLargeWeights && uses_as_weights[id] == uses[id];
+    is_weight_view[id] =
+        graph.is_static(id) && is_view(node) && node.type.size() >= kLargeWeights && uses_as_weights[id] == uses[id];
     if (is_weight_view[id]) ++uses_as_weights[node.operands[0]];
     if (!graph.is_static(id) && node.is<MatMul, Conv>()) ++uses_as_weights[node.operands[1]];
   }

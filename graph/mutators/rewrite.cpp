@@ -78,8 +78,4 @@ NodeId Rewriter::transpose(NodeId id, const std::vector<int>& order) {
   return add(Transpose{order}, {id});
 }
 
-std::string join_names(const std::string& host, const std::string& folded) {
-  return host == folded || host.ends_with(" + " + folded) ? host : host + " + " + folded;
-}
-
 }  // namespace fusecl::ir

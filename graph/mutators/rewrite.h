@@ -56,7 +56,4 @@ class Rewriter {
   std::vector<NodeId> replacements_;
 };
 
-/// The name of a layer that has taken in another, as in "conv + bn".
-std::string join_names(const std::string& host, const std::string& folded);
-
 }  // namespace fusecl::ir

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/layers.h"
 #include "graph/mutators/mutators.h"
 #include "graph/mutators/rewrite.h"
 #include "utils/shape.h"

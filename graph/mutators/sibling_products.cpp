@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "graph/layers.h"
 #include "graph/mutators/mutators.h"
 #include "graph/mutators/rewrite.h"
 

@@ -1,7 +1,6 @@
 #include "graph/ops/movement.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "utils/shape.h"
 
@@ -23,8 +22,7 @@ TensorType Reshape::infer(Operands operands) const {
 
 TensorType Transpose::infer(Operands operands) const {
   expect_count(operands, 1);
-  std::vector<int> axes(operands[0].shape.size());
-  std::iota(axes.begin(), axes.end(), 0);
+  const std::vector<int> axes = all_axes(operands[0].rank());
   if (!std::ranges::is_permutation(order, axes)) {
     fail("{} is not an order of its axes", to_string(Shape(order.begin(), order.end())));
   }
