@@ -21,8 +21,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::string_view kMagic = "\x93NUMPY";
-
 /// One of NumPy's element types.
 struct ElementType {
   std::string_view code;
@@ -81,8 +79,8 @@ std::string_view take(std::string_view& rest, size_t count) {
 /// Removes all up to the elements from `rest`. Returns the header without white space, and with one kind of quote.
 std::string take_header(std::string_view& rest) {
   if (rest.starts_with("PK")) fail("it is an archive (.npz); save the one array with numpy.save");
-  if (!rest.starts_with(kMagic)) fail("it is not a .npy file");
-  const int version = static_cast<uint8_t>(take(rest, kMagic.size() + 2)[kMagic.size()]);
+  if (!rest.starts_with(kNpyMagic)) fail("it is not a .npy file");
+  const int version = static_cast<uint8_t>(take(rest, kNpyMagic.size() + 2)[kNpyMagic.size()]);
   if (version < 1 || version > 3) fail<UnsupportedError>("its format version is {}; 1 to 3 are supported", version);
   const std::string_view length_bytes = take(rest, version == 1 ? 2 : 4);
   uint32_t length = 0;
@@ -99,6 +97,11 @@ std::string_view field(std::string_view header, std::string_view opening, std::s
   const size_t end = start == std::string_view::npos ? start : header.find_first_of(closing, start + opening.size());
   if (end == std::string_view::npos) fail("its header is damaged");
   return header.substr(start + opening.size(), end - start - opening.size());
+}
+
+/// The native types come first in the table.
+const ElementType& native_element_type(DataType data_type) {
+  return *std::ranges::find(kElementTypes, data_type, &ElementType::data_type);
 }
 
 const ElementType& parse_element_type(std::string_view description) {
@@ -220,7 +223,7 @@ DataType nearest_data_type(std::string_view description) {
 }
 
 std::string_view numpy_name(DataType data_type) {
-  return std::ranges::find(kElementTypes, data_type, &ElementType::data_type)->name;
+  return native_element_type(data_type).name;
 }
 
 Tensor from_numpy(const NumpyArray& array, const TensorType& wanted) {
@@ -244,15 +247,15 @@ Tensor load_npy(const std::filesystem::path& path, const TensorType& wanted) {
 }
 
 void save_npy(const std::filesystem::path& path, const Tensor& tensor) {
-  const ElementType& type = *std::ranges::find(kElementTypes, tensor.data_type(), &ElementType::data_type);
+  const ElementType& type = native_element_type(tensor.data_type());
   const std::string header =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", type.size == 1 ? '|' : '<',
                   type.code, fmt::join(tensor.shape(), ", "), tensor.shape().size() == 1 ? "," : "");
 
   // The elements start at a multiple of 64 bytes, and the header is padded up to them.
-  constexpr size_t kPrefixSize = kMagic.size() + 4;
+  constexpr size_t kPrefixSize = kNpyMagic.size() + 4;
   const size_t length = (kPrefixSize + header.size()) / 64 * 64 + 64 - kPrefixSize;
-  std::string file(kMagic);
+  std::string file(kNpyMagic);
   file += {1, 0, static_cast<char>(length % 256), static_cast<char>(length / 256)};
   file += fmt::format("{:<{}}\n", header, length - 1);
   file.append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());

@@ -5,6 +5,9 @@
 
 namespace fusecl {
 
+/// How every .npy file starts.
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
 /// A dense, row-major array, whose elements `owner` keeps alive.
 struct NumpyArray {
   /// NumPy's code for the element type, such as "<f4".

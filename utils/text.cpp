@@ -6,6 +6,17 @@
 #include <charconv>
 
 namespace fusecl {
+namespace {
+
+template <class Number>
+std::optional<Number> parse_whole_text(std::string_view text) {
+  Number value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return value;
+}
+
+}  // namespace
 
 std::string printable(std::string_view text) {
   // fmt's debug form escapes all that is not printable. It also adds quotes and escapes \ and ", which is undone here.
@@ -43,10 +54,11 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::optional<int64_t> parse_integer(std::string_view text) {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  return value;
+  return parse_whole_text<int64_t>(text);
+}
+
+std::optional<double> parse_real(std::string_view text) {
+  return parse_whole_text<double>(text);
 }
 
 std::string format_table(const Table& rows, std::string_view alignment) {

@@ -23,6 +23,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// The decimal integer that the whole of `text` spells, if it does.
 std::optional<int64_t> parse_integer(std::string_view text);
+/// Likewise any decimal number, "inf" or "nan".
+std::optional<double> parse_real(std::string_view text);
 
 /// Rows of cells.
 using Table = std::vector<std::vector<std::string>>;

@@ -3,7 +3,6 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -27,15 +26,13 @@ std::map<std::string, Entry>& registry() {
   return entries;
 }
 
-std::optional<double> parse_number(std::string_view text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end() || !std::isfinite(value)) return std::nullopt;
-  return value;
+std::optional<double> parse_finite(std::string_view text) {
+  const std::optional<double> value = parse_real(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
 double number_for(const Flag& flag, std::string_view text) {
-  const std::optional<double> value = parse_number(trim(text));
+  const std::optional<double> value = parse_finite(trim(text));
   if (!value) fail("{} takes a number, not '{}'", flag.name, text);
   return *value;
 }
@@ -64,7 +61,7 @@ std::vector<std::string> join_number_lists(const CLI::App& program, const std::v
   for (auto next = arguments.begin(); next != arguments.end();) {
     std::string& argument = joined.emplace_back(*next++);
     if (!takes_numbers(argument)) continue;
-    for (char glue = '='; next != arguments.end() && parse_number(*next); glue = kNumberSeparator) {
+    for (char glue = '='; next != arguments.end() && parse_finite(*next); glue = kNumberSeparator) {
       argument += glue + *next++;
     }
   }

@@ -1,12 +1,11 @@
 #include "frontends/cli/folder_listing.h"
 
+#include <fmt/core.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
-
-#include "utils/fail.h"
 
 namespace fusecl::cli {
 namespace {

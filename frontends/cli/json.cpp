@@ -13,6 +13,7 @@ Json::Json(double value) : value_(std::make_shared<Node>(value)) {}
 Json::Json(const char* text) : value_(std::make_shared<Node>(text)) {}
 Json::Json(const std::string& text) : value_(std::make_shared<Node>(text)) {}
 
+Json::Json(std::string_view text) : Json(std::string(text)) {}
 Json::Json(const std::vector<Json>& items) : value_(std::make_shared<Node>(Node::value_t::array)) {
   for (const Json& item : items) value_->push_back(*item.value_);
 }

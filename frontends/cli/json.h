@@ -24,6 +24,7 @@ class Json {
   Json(double value);
   Json(const char* text);
   Json(const std::string& text);
+  Json(std::string_view text);
   Json(const std::vector<Json>& items);
   template <std::integral T>
   Json(T value) : Json(static_cast<int64_t>(value)) {}

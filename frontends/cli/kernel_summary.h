@@ -4,7 +4,6 @@
 #include <fusecl/session.h>
 
 #include "frontends/cli/json.h"
-#include "frontends/profile.h"
 
 namespace fusecl::cli {
 

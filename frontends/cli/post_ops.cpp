@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "utils/fail.h"
 #include "utils/text.h"
@@ -30,10 +29,9 @@ size_t parameter_count(Activation::Kind kind) {
 }
 
 float parse_parameter(std::string_view text) {
-  float value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc{} || end != text.end()) fail("'{}' is not a number", text);
-  return value;
+  const std::optional<double> value = parse_real(text);
+  if (!value) fail("'{}' is not a number", text);
+  return static_cast<float>(*value);
 }
 
 Activation parse_activation(Activation::Kind kind, std::span<const std::string_view> parameters) {

@@ -145,7 +145,7 @@ Report summarise(const std::vector<Port>& ports, const std::vector<Tensor>& outp
                     fmt::format("{:.4g}{}", fmt::join(values.first(std::min(values.size(), kValuesShown)), " "),
                                 values.size() > kValuesShown ? " ..." : "")});
     list.push_back(Json::object({{"name", ports[index].name},
-                                 {"type", std::string(to_string(outputs[index].data_type()))},
+                                 {"type", to_string(outputs[index].data_type())},
                                  {"shape", real.shape()},
                                  {"min", lowest},
                                  {"max", highest},

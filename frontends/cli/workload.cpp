@@ -8,8 +8,10 @@
 #include "frontends/pictures.h"
 #include "frontends/ports.h"
 #include "frontends/stopwatch.h"
+#include "graph/random_inputs.h"
 #include "utils/fail.h"
 #include "utils/file.h"
+#include "utils/npy.h"
 #include "utils/text.h"
 
 namespace fusecl::cli {
@@ -71,7 +73,7 @@ struct Source {
 
 Source read_source(const std::string& file, const Port& port) {
   const bool is_array =
-      file.ends_with(".npy") || file.ends_with(".npz") || map_file(file).text().starts_with("\x93NUMPY");
+      file.ends_with(".npy") || file.ends_with(".npz") || map_file(file).text().starts_with(kNpyMagic);
   return {file, !is_array, is_array ? load_npy(file, port.type) : load_picture(file)};
 }
 
@@ -102,6 +104,10 @@ std::optional<Shape> implied_shape(const Source& source, const Port& port, std::
 }
 
 }  // namespace
+
+std::vector<Tensor> Workload::given_or_random_inputs() const {
+  return inputs.empty() ? random_inputs(graph.inputs()) : inputs;
+}
 
 void ModelFlags::declare(Flags& flags) {
   flags.add_text({"MODEL", "", "The model file", true}, path_);

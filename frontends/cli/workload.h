@@ -28,6 +28,8 @@ struct Workload {
   std::vector<std::string> notes{};
   /// The time to open the model and make its graph, without reading the inputs.
   double import_ms = 0;
+
+  std::vector<Tensor> given_or_random_inputs() const;
 };
 
 /// A model with one input, and a folder of pictures for it.

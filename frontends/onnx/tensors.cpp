@@ -4,8 +4,6 @@
 #include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <climits>
 #include <cstring>
 #include <functional>
@@ -25,9 +23,8 @@ bool lies_in(const fs::path& file, const fs::path& folder) {
 }
 
 size_t to_size(const std::string& text) {
-  size_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size()) fail("'{}' is no offset or length", printable(text));
+  const int64_t number = parse_integer(text).value_or(-1);
+  if (number < 0) fail("'{}' is no offset or length", printable(text));
   return number;
 }
 

@@ -59,6 +59,16 @@ class Choice : public nb::object {
   }
 };
 
+/// An argument that is one item or a sequence of them.
+template <class T>
+using OneOrMany = std::variant<T, std::vector<T>>;
+
+template <class T>
+std::vector<T> to_list(const OneOrMany<T>& items) {
+  const T* one = std::get_if<T>(&items);
+  return one != nullptr ? std::vector{*one} : std::get<std::vector<T>>(items);
+}
+
 /// `items` as a tuple, which is how NumPy gives shapes.
 template <class Items>
 Hinted<"tuple[int, ...]"> to_tuple(const Items& items) {

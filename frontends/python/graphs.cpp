@@ -9,10 +9,8 @@
 namespace fusecl::python {
 namespace {
 
-Quantization make_quantization(const std::variant<float, std::vector<float>>& scale, const Sizes& zero_point,
-                               int axis) {
-  const auto* one = std::get_if<float>(&scale);
-  Quantization quantization{one != nullptr ? std::vector{*one} : std::get<std::vector<float>>(scale), {}, axis};
+Quantization make_quantization(const OneOrMany<float>& scale, const Sizes& zero_point, int axis) {
+  Quantization quantization{to_list(scale), {}, axis};
   for (const int64_t point : for_each_axis(zero_point, static_cast<int>(quantization.scales.size()))) {
     if (!std::in_range<int32_t>(point)) fail("the zero point {} is out of range", point);
     quantization.zero_points.push_back(static_cast<int32_t>(point));
@@ -37,8 +35,9 @@ void add_ports(nb::module_& module) {
                            "real = scale * (stored - zero point), for a tensor or along `axis`.")
       .def(
           "__init__",
-          [](Quantization* self, const std::variant<float, std::vector<float>>& scale, const Sizes& zero_point,
-             int axis) { new (self) Quantization(make_quantization(scale, zero_point, axis)); },
+          [](Quantization* self, const OneOrMany<float>& scale, const Sizes& zero_point, int axis) {
+            new (self) Quantization(make_quantization(scale, zero_point, axis));
+          },
           "scale"_a, "zero_point"_a = 0, "axis"_a = 0)
       .def_ro("scales", &Quantization::scales)
       .def_ro("zero_points", &Quantization::zero_points)

@@ -45,9 +45,7 @@ Shape for_each_axis(const Sizes& sizes, int axes) {
 }
 
 ReduceOptions reduce_options(const Value& x, const Axes& axis, bool keepdims) {
-  if (!axis) return {all_axes(x.rank()), keepdims};
-  const auto* one = std::get_if<int>(&*axis);
-  return {one != nullptr ? std::vector{*one} : std::get<std::vector<int>>(*axis), keepdims};
+  return {axis ? to_list(*axis) : all_axes(x.rank()), keepdims};
 }
 
 }  // namespace fusecl::python

@@ -29,7 +29,7 @@ using Sizes = std::variant<int64_t, Shape>;
 Shape for_each_axis(const Sizes& sizes, int axes);
 
 /// Which axes to reduce. None means all, as in NumPy.
-using Axes = std::optional<std::variant<int, std::vector<int>>>;
+using Axes = std::optional<OneOrMany<int>>;
 ReduceOptions reduce_options(const Value& x, const Axes& axis, bool keepdims);
 
 }  // namespace fusecl::python

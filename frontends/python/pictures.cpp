@@ -22,11 +22,6 @@ Tensor to_picture(const PictureLike& picture) {
   return to_tensor(nb::module_::import_("numpy").attr("dstack")(nb::make_tuple(grey, grey, grey)));
 }
 
-std::vector<float> for_each_channel(const std::variant<float, std::vector<float>>& values) {
-  const auto* one = std::get_if<float>(&values);
-  return one != nullptr ? std::vector{*one} : std::get<std::vector<float>>(values);
-}
-
 void add_frames(nb::module_& module) {
   nb::class_<FrameFormat>(module, "FrameFormat", "The size and the bytes of a camera's frames.")
       .def(
@@ -55,8 +50,7 @@ void add_frames(nb::module_& module) {
 
 PictureOptions picture_options(const ResizeChoice& resize, const Channels& mean, const Channels& deviation) {
   PictureOptions options{.resize = *resize};
-  if (mean || deviation)
-    options.normalization = {for_each_channel(mean.value_or(0.0F)), for_each_channel(deviation.value_or(1.0F))};
+  if (mean || deviation) options.normalization = {to_list(mean.value_or(0.0F)), to_list(deviation.value_or(1.0F))};
   return options;
 }
 

@@ -11,7 +11,7 @@ namespace fusecl::python {
 using PictureLike = Hinted<"str | os.PathLike[str] | numpy.typing.ArrayLike">;
 using ResizeChoice = Choice<Resize, "'stretch', 'crop', 'letterbox'">;
 /// One value, or one for each channel.
-using Channels = std::optional<std::variant<float, std::vector<float>>>;
+using Channels = std::optional<OneOrMany<float>>;
 
 PictureOptions picture_options(const ResizeChoice& resize, const Channels& mean, const Channels& deviation);
 

@@ -1,7 +1,6 @@
 // The table of operators. Each file under operators/ holds the rows of one topic.
 #pragma once
 
-#include <span>
 #include <string_view>
 
 #include "frontends/tflite/operation.h"

@@ -7,7 +7,6 @@
 #include "frontends/profile.h"
 #include "frontends/stopwatch.h"
 #include "frontends/timing.h"
-#include "graph/random_inputs.h"
 #include "utils/file.h"
 #include "utils/text.h"
 
@@ -68,7 +67,7 @@ class Bench : public Command {
     Session session = compile(workload.graph, device, target_.options());
     const double load_ms = workload.import_ms + compiling.elapsed_ms();
 
-    const std::vector<Tensor> inputs = workload.inputs.empty() ? random_inputs(session.inputs()) : workload.inputs;
+    const std::vector<Tensor> inputs = workload.given_or_random_inputs();
     for (size_t index = 0; index < inputs.size(); ++index) {
       Tensor view = session.input(index);
       std::ranges::copy(inputs[index].bytes(), view.bytes().begin());

@@ -1,8 +1,9 @@
 // fusecl devices
+#include <fmt/core.h>
 #include <fusecl/device.h>
+#include <fusecl/error.h>
 
 #include "frontends/cli/command.h"
-#include "utils/fail.h"
 #include "utils/text.h"
 
 namespace fusecl::cli {
@@ -14,7 +15,7 @@ Json::Members to_json(const DeviceInfo& info) {
           {"platform", info.platform},
           {"driver_version", info.driver_version},
           {"type", info.is_gpu ? "gpu" : "cpu"},
-          {"kernels", std::string(to_string(info.kernel_class))},
+          {"kernels", to_string(info.kernel_class)},
           {"compute_units", info.compute_units},
           {"clock_mhz", info.clock_mhz},
           {"global_memory_bytes", info.global_memory_bytes},

@@ -48,8 +48,7 @@ Json::Members to_json(const Inspection& inspection, const Graph& graph, const De
     std::vector<Json> list;
     list.reserve(ports.size());
     for (const auto& [name, type] : ports) {
-      list.push_back(
-          Json::object({{"name", name}, {"type", std::string(to_string(type.data_type))}, {"shape", type.shape}}));
+      list.push_back(Json::object({{"name", name}, {"type", to_string(type.data_type)}, {"shape", type.shape}}));
     }
     return list;
   };
@@ -61,7 +60,7 @@ Json::Members to_json(const Inspection& inspection, const Graph& graph, const De
                                     {"bytes", tensor.bytes},
                                     {"first_kernel", tensor.first_kernel},
                                     {"last_kernel", tensor.last_kernel},
-                                    {"type", std::string(to_string(tensor.data_type))}}));
+                                    {"type", to_string(tensor.data_type)}}));
   }
   return {{"nodes", inspection.nodes},
           {"kernels", inspection.kernels.size()},

@@ -5,7 +5,6 @@
 #include "frontends/cli/kernel_summary.h"
 #include "frontends/cli/target.h"
 #include "frontends/cli/workload.h"
-#include "graph/random_inputs.h"
 #include "utils/fail.h"
 #include "utils/file.h"
 
@@ -81,8 +80,7 @@ class Validate : public Command {
         save_npy(fmt::format("{}/{}_{}.npy", dump_folder_, stem, index), tensor);
       };
       create_folder(dump_folder_);
-      const std::vector<Tensor> inputs =
-          workload.inputs.empty() ? random_inputs(workload.graph.inputs()) : workload.inputs;
+      const std::vector<Tensor> inputs = workload.given_or_random_inputs();
       for (size_t index = 0; index < inputs.size(); ++index) dump("input", index, inputs[index]);
       options.on_group = [dump](size_t group, const Tensor& result) { dump("group", group, result); };
     }
@@ -91,7 +89,6 @@ class Validate : public Command {
     const ValidationReport validation = validate(workload.graph, device, workload.inputs, options);
     Report report{to_string(validation), to_json(validation), workload.notes,
                   validation.passed() ? ExitStatus::done : ExitStatus::mismatch};
-    if (!report.text.ends_with('\n')) report.text += '\n';
     report.json.emplace_back("device", device.info().name);
     return report;
   }

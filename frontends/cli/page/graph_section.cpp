@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "frontends/cli/kernel_summary.h"
 #include "frontends/cli/page/lanes.h"
 #include "frontends/cli/page/parts.h"
+#include "frontends/profile.h"
 
 namespace fusecl::cli::page {
 namespace {

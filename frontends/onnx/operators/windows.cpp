@@ -5,7 +5,6 @@
 #include "graph/api/append.h"
 #include "graph/api/window.h"
 #include "utils/math.h"
-#include "utils/shape.h"
 
 namespace fusecl::onnx {
 namespace {
