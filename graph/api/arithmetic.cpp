@@ -5,7 +5,8 @@
 namespace fusecl {
 
 Value signum(const Value& x) {
-  return select(greater(x, 0), 1, select(less(x, 0), -1, x));
+  // As a plain number, -1 would be refused beside an unsigned type.
+  return select(greater(x, 0), 1, select(less(x, 0), x.graph().scalar(-1, x.data_type()), x));
 }
 
 Value truncated_remainder(const Value& a, const Value& b) {

@@ -32,6 +32,13 @@ Value activation(std::string_view name, const Value& x, const Body& body) {
 }  // namespace
 
 Value Operand::beside(const Operand& other) const {
+  Value value = as_bound_for(other);
+  if (number_ && !is_float(value.data_type()) && Tensor::filled(value.type(), *number_).at(0) != *number_)
+    fail("the number {} is outside the range of {}", *number_, to_string(value.data_type()));
+  return value;
+}
+
+Value Operand::as_bound_for(const Operand& other) const {
   if (!number_) return value_;
   if (other.number_) fail("one of two operands must be a value of a graph");
   const DataType type = other.value_.data_type();
@@ -62,11 +69,11 @@ Value floor_divide(const Operand& a, const Operand& b) {
 }
 
 Value minimum(const Operand& a, const Operand& b) {
-  return binary(ScalarOp::minimum, a, b);
+  return append(ScalarOp::minimum, {a.as_bound_for(b), b.as_bound_for(a)});
 }
 
 Value maximum(const Operand& a, const Operand& b) {
-  return binary(ScalarOp::maximum, a, b);
+  return append(ScalarOp::maximum, {a.as_bound_for(b), b.as_bound_for(a)});
 }
 
 Value equal(const Operand& a, const Operand& b) {

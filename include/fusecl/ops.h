@@ -152,7 +152,8 @@ Value cumulative_sum(const Value& x, int axis);
 
 // Element-wise --------------------------------------------------------------------------------------------------------
 
-/// An operand that may also be a plain number, which takes the type of the other operand.
+/// An operand that may also be a plain number, which takes the type of the other operand. An integer type must be
+/// able to hold it, unless it is a bound for `minimum`, `maximum` or `clamp`.
 class Operand {
  public:
   Operand(Value value) : value_(std::move(value)) {}  // NOLINT(google-explicit-constructor)
@@ -160,6 +161,8 @@ class Operand {
 
   /// This operand in the graph and the type of `other`. Throws if both are numbers.
   Value beside(const Operand& other) const;
+  /// Likewise, but a number past the range of an integer type stands for the end of that range.
+  Value as_bound_for(const Operand& other) const;
 
  private:
   Value value_;

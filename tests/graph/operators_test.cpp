@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "graph/api/append.h"
+#include "graph/api/arithmetic.h"
 #include "tests/graph/helpers.h"
 
 namespace fusecl {
@@ -150,6 +151,16 @@ TEST_F(Operators, IntegersAreExact) {
   EXPECT_THAT(elements(cast(list<int32_t>({257, -1}), DataType::u8)), are({1, 255}));
   EXPECT_THAT(elements(cast(list({257, -1.9, NAN}), DataType::u8)), are({255, 0, 0}));
   EXPECT_THAT(elements(cast(list<int32_t>({256, 0}), DataType::boolean)), are({1, 0}));
+}
+
+TEST_F(Operators, ANumberThatTheTypeCannotHoldIsRefusedUnlessItIsABound) {
+  const Value bytes = list<uint8_t>({0, 255});
+  EXPECT_EQ(error_of([&] { less(bytes, 256); }), "the number 256 is outside the range of u8");
+  EXPECT_THROW(bytes + -1, InvalidError);
+  EXPECT_THROW(list<int8_t>({0}) - 128, InvalidError);
+  EXPECT_THAT(elements(clamp(bytes, -1000, 1000)), are({0, 255}));
+  EXPECT_THAT(elements(minimum(HUGE_VAL, bytes)), are({0, 255}));
+  EXPECT_THAT(elements(signum(bytes)), are({0, 1}));
 }
 
 TEST_F(Operators, BroadcastingReachesEveryElementOfALargeTensor) {
