@@ -10,13 +10,13 @@
 #include <thread>
 
 #include "framework/context.h"
+#include "frontends/timing.h"
 // After the bindings, which choose the OpenCL version.
 #include <clblast.h>
 
 namespace {
 
 using namespace fusecl;  // NOLINT(google-build-using-namespace)
-using Clock = std::chrono::steady_clock;
 
 struct Size {
   const char* kind;
@@ -27,14 +27,7 @@ struct Size {
 
 double median_seconds(const std::function<void()>& job) {
   job();
-  std::vector<double> times;
-  for (const auto start = Clock::now(); Clock::now() - start < std::chrono::milliseconds(30);) {
-    const auto before = Clock::now();
-    job();
-    times.push_back(std::chrono::duration<double>(Clock::now() - before).count());
-  }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  return percentile(repeat({.ms = 30}, job), 50) / 1000;
 }
 
 /// The jobs take turns for several rounds. Each gets the lowest of its medians, so that none pays for a noisy moment.

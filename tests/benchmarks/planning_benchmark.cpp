@@ -2,8 +2,6 @@
 #include <fmt/core.h>
 #include <fusecl/fusecl.h>
 
-#include <cmath>
-
 #include "frontends/timing.h"
 
 namespace {

@@ -4,8 +4,6 @@
 #include <fusecl/fusecl.h>
 #include <gmock/gmock.h>
 
-#include <algorithm>
-
 #include "tests/faults/shim.h"
 
 namespace fusecl {

@@ -1,11 +1,11 @@
 // Many runs, many sessions and many threads.
 #include <malloc.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <latch>
 #include <thread>
 
+#include "tests/support/checks.h"
 #include "tests/support/device_check.h"
 
 namespace fusecl {
@@ -17,10 +17,6 @@ TestGraph small_cnn(int64_t size) {
   const Value x = relu(conv2d(graph.in({1, size, size, 8}), graph.weights({8, 3, 3, 8})));
   graph.out(softmax(flatten(average_pool(x, {.window = {2, 2}}))));
   return graph;
-}
-
-bool same_bits(const Tensor& a, const Tensor& b) {
-  return std::ranges::equal(a.bytes(), b.bytes());
 }
 
 /// What the process holds, the driver's part included.

@@ -1,7 +1,7 @@
 // What half cannot hold: it is kept in f32, or `validate` names it.
 #include <gmock/gmock.h>
 
-#include "tests/graph/helpers.h"
+#include "tests/support/checks.h"
 #include "tests/support/device_check.h"
 
 namespace fusecl {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "tests/graph/helpers.h"
+#include "tests/support/checks.h"
 #include "tests/support/device_check.h"
 
 namespace fusecl {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "graph/reference/reference.h"
-#include "tests/graph/helpers.h"
+#include "tests/support/checks.h"
 #include "tests/support/device_check.h"
 
 namespace fusecl {

@@ -1,15 +1,39 @@
 // The graph API through the reference, against results worked out from the definitions.
 #include <cmath>
+#include <numeric>
 
 #include "graph/api/append.h"
 #include "graph/api/arithmetic.h"
-#include "tests/graph/helpers.h"
+#include "tests/support/checks.h"
 
 namespace fusecl {
 namespace {
 
-using Operators = ConstantGraph;
 using testing::ElementsAre;
+
+/// Builds on constants, so that any value can be evaluated at once.
+class Operators : public testing::Test {
+ protected:
+  template <class T = float>
+  Value tensor(const Shape& shape, const std::vector<std::type_identity_t<T>>& values,
+               const Quantization& quantization = {}) {
+    return graph_.constant(Tensor(shape, values).with_quantization(quantization));
+  }
+
+  template <class T = float>
+  Value list(const std::vector<std::type_identity_t<T>>& values) {
+    return tensor<T>({std::ssize(values)}, values);
+  }
+
+  /// 1, 2, 3, ...
+  Value counting(const Shape& shape) {
+    std::vector<float> values(element_count(shape));
+    std::iota(values.begin(), values.end(), 1.0F);
+    return tensor(shape, values);
+  }
+
+  Graph graph_;
+};
 
 TEST_F(Operators, MatmulBroadcastsItsBatches) {
   EXPECT_THAT(elements(matmul(counting({2, 1, 2}), counting({2, 2}))), are({7, 10, 15, 22}));

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "graph/reference/reference.h"
-#include "tests/graph/helpers.h"
+#include "tests/support/checks.h"
 #include "utils/shape.h"
 
 namespace fusecl {

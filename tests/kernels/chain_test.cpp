@@ -6,8 +6,9 @@
 #include <thread>
 
 #include "framework/session_state.h"
-#include "tests/graph/helpers.h"
+#include "tests/support/checks.h"
 #include "tests/support/device_check.h"
+#include "tests/support/plans.h"
 
 namespace fusecl {
 namespace {
@@ -52,15 +53,8 @@ TestGraph varied_network() {
   return graph;
 }
 
-kernels::Target described_hopper() {
-  DeviceInfo info{.is_gpu = true, .compute_units = 132, .max_group_size = 1024, .local_memory_bytes = 48 << 10};
-  info.matrix_units = MatrixUnits::wgmma;
-  info.matrix_memory_bytes = 227 << 10;
-  return {info, KernelClass::matrix};
-}
-
 TEST(Chain, ManyBodiesAreSharedOutAmongDispatchers) {
-  const Plan plan = make_plan(*varied_network().ir(), described_hopper(), true);
+  const Plan plan = make_plan(*varied_network().ir(), described_gpu(MatrixUnits::wgmma), true);
   ASSERT_EQ(plan.launches.size(), 2);
   EXPECT_EQ(plan.launches[0].end, plan.launches[1].first);
   for (const int dispatcher : {0, 1}) {
@@ -77,7 +71,7 @@ TEST(Chain, ALargeLayerKeepsALaunchOfItsOwn) {
   const Value large = small_layers(graph.in({8, 64})) * graph.in({40000, 8, 64});
   graph.out(large);
   graph.out(small_layers(gather(large, graph.scalar(7, DataType::i32), 0)));
-  const Plan plan = make_plan(*graph.ir(), described_hopper(), true);
+  const Plan plan = make_plan(*graph.ir(), described_gpu(MatrixUnits::wgmma), true);
   ASSERT_EQ(plan.launches.size(), 3);
   EXPECT_EQ(plan.launches[1].end - plan.launches[1].first, 1);
   EXPECT_EQ(plan.inspection.kernels[plan.launches[1].first - plan.first_run_step].result.shape, large.shape());

@@ -1,10 +1,10 @@
 // The loops and shortcuts that only a CPU has.
-#include <algorithm>
 #include <cmath>
 
 #include "framework/plan.h"
 #include "graph/api/append.h"
 #include "tests/support/device_check.h"
+#include "tests/support/plans.h"
 
 namespace fusecl {
 namespace {
@@ -13,10 +13,7 @@ class CpuLoops : public testing::Test {
  protected:
   /// How often the program calls or declares `name`.
   int occurrences(std::string_view name) const {
-    const std::string source = make_plan(*graph_.ir(), target_, true).program.source;
-    int count = 0;
-    for (size_t place = source.find(name); place != std::string::npos; place = source.find(name, place + 1)) ++count;
-    return count;
+    return occurrences_in(make_plan(*graph_.ir(), target_, true).program.source, name);
   }
 
   TestGraph graph_;

@@ -9,7 +9,26 @@
 namespace fusecl {
 namespace {
 
-using Expressions = KernelTest;
+class Expressions : public KernelTest {
+ protected:
+  /// Each output is a function of the one input, which holds `values`. Its every element must be the reference's to
+  /// within `relative` of its size plus `absolute`.
+  void expect_accurate(const std::vector<float>& values, double relative, double absolute) const {
+    const std::vector inputs{Tensor({std::ssize(values)}, values)};
+    const std::vector<Tensor> got = compile(graph_, test_device(), {.kernels = GetParam()}).run(inputs);
+    const std::vector<Tensor> want = reference::run(*graph_.ir(), inputs);
+    for (size_t function = 0; function < got.size(); ++function) {
+      for (int64_t index = 0; index < got[function].size(); ++index) {
+        const double wanted = want[function].at(index);
+        const double value = got[function].at(index);
+        const bool is_close =
+            std::isfinite(wanted) && std::abs(value - wanted) <= relative * std::abs(wanted) + absolute;
+        ASSERT_TRUE(is_close || value == wanted || (std::isnan(value) && std::isnan(wanted)))
+            << "function " << function << " of " << values[index] << " is " << value << ", not " << wanted;
+      }
+    }
+  }
+};
 FUSECL_FOR_KERNEL_CLASSES(Expressions, KernelClass::cpu, KernelClass::desktop, KernelClass::matrix);
 
 TEST_P(Expressions, UnaryFunctionsAreAccurateEverywhere) {
@@ -23,18 +42,7 @@ TEST_P(Expressions, UnaryFunctionsAreAccurateEverywhere) {
       round(x),       floor(x),      ceil(x),         relu(x),         clamp(x, -INFINITY, 6),
       prelu(x, 0.25), pow(x, -0.75), pow(x, x * 0.1), pow(x * 1e4, 7), pow(2, x)};
   for (const Value& result : results) graph_.out(result);
-  const std::vector inputs{Tensor(x.shape(), values)};
-  const std::vector<Tensor> got = compile(graph_, test_device(), {.kernels = GetParam()}).run(inputs);
-  const std::vector<Tensor> want = reference::run(*graph_.ir(), inputs);
-  for (size_t function = 0; function < got.size(); ++function) {
-    for (int64_t index = 0; index < got[function].size(); ++index) {
-      const double wanted = want[function].at(index);
-      const double value = got[function].at(index);
-      const bool is_close = std::isfinite(wanted) && std::abs(value - wanted) <= 6e-7 * std::abs(wanted) + 1e-37;
-      ASSERT_TRUE(is_close || value == wanted || (std::isnan(value) && std::isnan(wanted)))
-          << "function " << function << " of " << values[index] << " is " << value << ", not " << wanted;
-    }
-  }
+  expect_accurate(values, 6e-7, 1e-37);
 }
 
 TEST_P(Expressions, HalfResultsAreRightToTheirLastPlace) {
@@ -42,18 +50,7 @@ TEST_P(Expressions, HalfResultsAreRightToTheirLastPlace) {
   for (int step = 0; step < 2000; ++step) values.push_back(static_cast<float>(step - 1000) * 0.0101F);
   const Value x = graph_.in({std::ssize(values)});
   for (const Value& result : {exp(x), sigmoid(x), erf(x)}) graph_.out(cast(result, DataType::f16));
-  const std::vector inputs{Tensor(x.shape(), values)};
-  const std::vector<Tensor> got = compile(graph_, test_device(), {.kernels = GetParam()}).run(inputs);
-  const std::vector<Tensor> want = reference::run(*graph_.ir(), inputs);
-  for (size_t function = 0; function < got.size(); ++function) {
-    for (int64_t index = 0; index < got[function].size(); ++index) {
-      const double wanted = want[function].at(index);
-      const double value = got[function].at(index);
-      if (value == wanted || (std::isnan(value) && std::isnan(wanted))) continue;
-      ASSERT_NEAR(value, wanted, 0x1p-10 * std::abs(wanted) + 0x1p-22)
-          << "function " << function << " of " << values[index];
-    }
-  }
+  expect_accurate(values, 0x1p-10, 0x1p-22);
 }
 
 TEST_P(Expressions, IntegersAtTheirLimits) {

@@ -3,6 +3,7 @@
 
 #include "graph/api/append.h"
 #include "tests/support/device_check.h"
+#include "tests/support/plans.h"
 
 namespace fusecl {
 namespace {
@@ -72,9 +73,7 @@ TEST_P(Loops, TransposesOfEveryType) {
   graph_.out(transpose(resize_bilinear(picture, 11, 13), {0, 3, 1, 2}));
   EXPECT_TRUE(matches());
   const std::string source = inspect(graph_, test_device(), {.kernels = GetParam()}).source;
-  int in_squares = 0;
-  for (size_t at = 0; (at = source.find("#define SQUARE ", at + 1)) != std::string::npos;) ++in_squares;
-  EXPECT_EQ(in_squares, GetParam() == KernelClass::cpu ? 7 : 0);
+  EXPECT_EQ(occurrences_in(source, "#define SQUARE "), GetParam() == KernelClass::cpu ? 7 : 0);
 }
 
 TEST_P(Loops, VectorsThatCrossTheEndsOfRuns) {

@@ -9,6 +9,7 @@
 #include "kernels/gemm/legality.h"
 #include "kernels/nvidia/ptx.h"
 #include "tests/support/device_check.h"
+#include "tests/support/plans.h"
 
 namespace fusecl {
 namespace {
@@ -18,13 +19,6 @@ using kernels::GemmConfig;
 using kernels::nvidia::kSm90aMarker;
 using testing::HasSubstr;
 using testing::Not;
-
-kernels::Target described_gpu(MatrixUnits units, Precision precision = Precision::f32) {
-  DeviceInfo info{.is_gpu = true, .compute_units = 132, .max_group_size = 1024, .local_memory_bytes = 48 << 10};
-  info.matrix_units = units;
-  info.matrix_memory_bytes = units == MatrixUnits::wgmma ? 227 << 10 : info.local_memory_bytes;
-  return {info, KernelClass::matrix, precision};
-}
 
 std::string source_of_product(DataType type, const kernels::Target& target) {
   TestGraph graph;

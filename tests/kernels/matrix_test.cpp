@@ -9,6 +9,7 @@
 #include "framework/session_state.h"
 #include "graph/api/append.h"
 #include "graph/reference/reference.h"
+#include "tests/support/checks.h"
 #include "tests/support/device_check.h"
 
 namespace fusecl {
@@ -156,7 +157,7 @@ TEST_P(Matrix, SharedDepthRepeatsBitForBit) {
   const std::vector<Tensor> inputs = graph_.draw_inputs();
   const Tensor first = session.run(inputs).front();
   EXPECT_TRUE(compare(first, reference::run(*graph_.ir(), inputs).front(), 1e-5).passed);
-  for (int turn = 0; turn < 20; ++turn) ASSERT_TRUE(std::ranges::equal(session.run(inputs)[0].bytes(), first.bytes()));
+  for (int turn = 0; turn < 20; ++turn) ASSERT_TRUE(same_bits(session.run(inputs)[0], first));
 }
 
 }  // namespace

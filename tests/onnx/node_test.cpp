@@ -2,7 +2,6 @@
 #include <fusecl/fusecl.h>
 #include <gmock/gmock.h>
 
-#include <algorithm>
 #include <cmath>
 #include <iterator>
 #include <sstream>

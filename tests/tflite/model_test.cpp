@@ -1,13 +1,12 @@
 #include <fusecl/fusecl.h>
 #include <gmock/gmock.h>
 
-#include <algorithm>
 #include <random>
 #include <thread>
 
 #include "frontends/tflite/format.h"
-#include "graph/mutators/simplify.h"
 #include "tests/support/device_check.h"
+#include "tests/support/plans.h"
 #include "tests/support/scratch_folder.h"
 #include "utils/text.h"
 
@@ -22,16 +21,6 @@ const std::filesystem::path kRepository = FUSECL_SOURCE_DIR;
 
 std::filesystem::path fixture(const std::string& name) {
   return kRepository / "tests/tflite/fixtures" / (name + ".tflite");
-}
-
-/// The type of the weights of each product in the simplified graph.
-std::vector<DataType> weight_types(const Graph& graph) {
-  const ir::Graph simple = ir::simplify(*graph.ir());
-  std::vector<DataType> types;
-  for (ir::NodeId id = 0; id < simple.size(); ++id) {
-    if (simple[id].is<ir::Conv, ir::MatMul>()) types.push_back(simple[simple[id].operands[1]].type.data_type);
-  }
-  return types;
 }
 
 TEST(TfliteModel, NamesComeFromTheSignature) {

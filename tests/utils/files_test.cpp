@@ -9,6 +9,7 @@
 
 #include <csignal>
 
+#include "tests/support/checks.h"
 #include "tests/support/scratch_folder.h"
 #include "utils/text.h"
 
@@ -20,21 +21,11 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using namespace std::string_literals;
 
-template <class Action>
-std::string refusal(const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "nothing was thrown";
-}
-
 TEST(File, NamesWhyItCannotBeRead) {
   const ScratchFolder folder;
-  EXPECT_THAT(refusal([&] { map_file(folder.path() / "absent"); }), HasSubstr("absent: No such file"));
-  EXPECT_THAT(refusal([&] { map_file(folder.path()); }), HasSubstr("directory"));
-  EXPECT_THAT(refusal([&] { map_file(folder.write("")); }), HasSubstr("empty"));
+  EXPECT_THAT(error_of([&] { map_file(folder.path() / "absent"); }), HasSubstr("absent: No such file"));
+  EXPECT_THAT(error_of([&] { map_file(folder.path()); }), HasSubstr("directory"));
+  EXPECT_THAT(error_of([&] { map_file(folder.write("")); }), HasSubstr("empty"));
 }
 
 TEST(File, ReplacingLeavesAMappingAndALinkIntact) {
@@ -49,7 +40,7 @@ TEST(File, ReplacingLeavesAMappingAndALinkIntact) {
 TEST(File, AFailedWriteLeavesNothingBehind) {
   const ScratchFolder folder;
   create_folder(folder.path() / "taken");
-  EXPECT_THAT(refusal([&] { folder.write("text", "taken"); }), HasSubstr("cannot write"));
+  EXPECT_THAT(error_of([&] { folder.write("text", "taken"); }), HasSubstr("cannot write"));
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
 }
 
@@ -61,7 +52,7 @@ TEST(File, AWriterThatIsKilledLeavesTheOldOne) {
     constexpr rlimit kHalfway{4096, 4096};
     setrlimit(RLIMIT_FSIZE, &kHalfway);
     std::signal(SIGXFSZ, [](int /*signal*/) { raise(SIGKILL); });
-    refusal([&] { write_file(file, std::string(8192, 'x')); });
+    error_of([&] { write_file(file, std::string(8192, 'x')); });
     _exit(0);
   }
   int status = 0;
@@ -95,8 +86,8 @@ TEST(Labels, TheClassCountDecidesWhatABlankLineMeans) {
   EXPECT_THAT(load_labels(path, 2), ElementsAre("a", "b"));
   EXPECT_THAT(load_labels(path, 3), ElementsAre("a", "b", "c"));
   EXPECT_THAT(load_labels(path, 4), ElementsAre("a", "b", "", "c"));
-  EXPECT_THAT(refusal([&] { load_labels(path, 5); }), HasSubstr("3 names, but the model has 5 classes"));
-  EXPECT_THAT(refusal([&] { load_labels(path); }), HasSubstr("line 3 is blank"));
+  EXPECT_THAT(error_of([&] { load_labels(path, 5); }), HasSubstr("3 names, but the model has 5 classes"));
+  EXPECT_THAT(error_of([&] { load_labels(path); }), HasSubstr("line 3 is blank"));
 }
 
 TEST(Labels, NamesAreNeverShiftedByAGuess) {
@@ -104,9 +95,9 @@ TEST(Labels, NamesAreNeverShiftedByAGuess) {
   EXPECT_THAT(load_labels(folder.write("background\na\nb\n"), 2), ElementsAre("a", "b"));
   EXPECT_THAT(load_labels(folder.write("0 a\n2 c\n")), ElementsAre("a", "", "c"));
   EXPECT_THAT(load_labels(folder.write("1 euro\n2 euros\n")), ElementsAre("1 euro", "2 euros"));
-  EXPECT_THAT(refusal([&] { load_labels(folder.write("a\nb\n"), 3); }), HasSubstr("add a first line"));
-  EXPECT_THAT(refusal([&] { load_labels(folder.write("name\na\nb\n"), 2); }), HasSubstr("3 names"));
-  EXPECT_THAT(refusal([&] { load_labels(folder.write("\xFF\xFEx\0\n\0"s)); }), HasSubstr("UTF-16"));
+  EXPECT_THAT(error_of([&] { load_labels(folder.write("a\nb\n"), 3); }), HasSubstr("add a first line"));
+  EXPECT_THAT(error_of([&] { load_labels(folder.write("name\na\nb\n"), 2); }), HasSubstr("3 names"));
+  EXPECT_THAT(error_of([&] { load_labels(folder.write("\xFF\xFEx\0\n\0"s)); }), HasSubstr("UTF-16"));
 }
 
 template <class T>
@@ -121,9 +112,7 @@ std::vector<double> read_as(const TensorType& wanted, const std::string& descrip
   const std::string header = "'fortran_order': False, 'shape': (" + std::to_string(values.size()) + ",)";
   const Tensor tensor = load_npy(ScratchFolder().write(npy_file(description, header, values)), wanted);
   EXPECT_EQ(tensor.data_type(), wanted.data_type);
-  std::vector<double> stored(tensor.size());
-  for (int64_t index = 0; index < tensor.size(); ++index) stored[index] = tensor.at(index);
-  return stored;
+  return elements(tensor);
 }
 
 TEST(Npy, EveryTypeAndRankComesBackAsSaved) {
@@ -135,7 +124,7 @@ TEST(Npy, EveryTypeAndRankComesBackAsSaved) {
       save_npy(folder.path() / "a.npy", saved);
       const Tensor loaded = load_npy(folder.path() / "a.npy");
       EXPECT_EQ(loaded.type(), saved.type());
-      EXPECT_TRUE(std::ranges::equal(loaded.bytes(), saved.bytes())) << to_string(saved.type());
+      EXPECT_TRUE(same_bits(loaded, saved)) << to_string(saved.type());
     }
   }
 }
@@ -152,12 +141,12 @@ TEST(Npy, ConvertsWhereTheMeaningIsPlain) {
 
 TEST(Npy, RefusesToLoseOrGuessValues) {
   const TensorType quantized{DataType::i8, {}, {{0.5F}, {10}}};
-  EXPECT_THAT(refusal([] { read_as<int64_t>({DataType::i32}, "<i8", {int64_t{1} << 32}); }), HasSubstr("4294967296"));
-  EXPECT_THAT(refusal([] { read_as<float>({DataType::i32}, "<f4", {1.5F}); }), HasSubstr("1.5"));
-  EXPECT_THAT(refusal([] { read_as<uint8_t>({DataType::f32}, "|u1", {1}); }), HasSubstr("scale"));
-  EXPECT_THAT(refusal([&] { read_as<uint8_t>(quantized, "|u1", {1}); }), HasSubstr("scale"));
-  EXPECT_THAT(refusal([&] { read_as<float>(quantized, "<f4", {1, 2}); }), HasSubstr("quantized steps"));
-  EXPECT_THAT(refusal([] { read_as<double>({DataType::f32}, "<c8", {1}); }), HasSubstr("'<c8'"));
+  EXPECT_THAT(error_of([] { read_as<int64_t>({DataType::i32}, "<i8", {int64_t{1} << 32}); }), HasSubstr("4294967296"));
+  EXPECT_THAT(error_of([] { read_as<float>({DataType::i32}, "<f4", {1.5F}); }), HasSubstr("1.5"));
+  EXPECT_THAT(error_of([] { read_as<uint8_t>({DataType::f32}, "|u1", {1}); }), HasSubstr("scale"));
+  EXPECT_THAT(error_of([&] { read_as<uint8_t>(quantized, "|u1", {1}); }), HasSubstr("scale"));
+  EXPECT_THAT(error_of([&] { read_as<float>(quantized, "<f4", {1, 2}); }), HasSubstr("quantized steps"));
+  EXPECT_THAT(error_of([] { read_as<double>({DataType::f32}, "<c8", {1}); }), HasSubstr("'<c8'"));
 }
 
 TEST(Npy, RefusesEveryCutAndImpossibleShapes) {

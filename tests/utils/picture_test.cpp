@@ -3,6 +3,7 @@
 #include <fusecl/picture.h>
 #include <gmock/gmock.h>
 
+#include "tests/support/checks.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fusecl {
@@ -22,10 +23,7 @@ Tensor grey_picture(int64_t height, const std::vector<uint8_t>& levels) {
 }
 
 std::vector<double> prepared(const Tensor& picture, const TensorType& type, const PictureOptions& options = {}) {
-  const Tensor input = picture_to_input(picture, type, options);
-  std::vector<double> stored(input.size());
-  for (int64_t index = 0; index < input.size(); ++index) stored[index] = input.at(index);
-  return stored;
+  return elements(picture_to_input(picture, type, options));
 }
 
 TEST(Picture, ComesBackAsSaved) {
@@ -34,7 +32,7 @@ TEST(Picture, ComesBackAsSaved) {
   save_png(folder.path() / "a.png", saved);
   const Tensor loaded = load_picture(folder.path() / "a.png");
   EXPECT_EQ(loaded.shape(), saved.shape());
-  EXPECT_TRUE(std::ranges::equal(loaded.bytes(), saved.bytes()));
+  EXPECT_TRUE(same_bits(loaded, saved));
 }
 
 TEST(Picture, RefusesTooManyPixelsBeforeDecoding) {

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/mutators/simplify.h"
+#include "tests/support/checks.h"
 #include "tests/support/device_check.h"
+#include "tests/support/plans.h"
 
 namespace fusecl {
 namespace {
@@ -78,18 +79,13 @@ TEST_F(Quantized, AnAverageRoundsTiesAwayFromZero) {
   const Tensor cells({1, 3, 6}, std::vector<int8_t>{1, 2, 3, 4, 5, 6, -1, -2, -3, -4, -5, -6, 0, 0, 0, 1, 1, 0});
   const Value rows = reshape(graph_.constant(cells.with_quantization({{1}, {0}})), {3, 6, 1});
   const Tensor means = constant_value(quantized::average_pool(rows, {.window = {6}}, {})).value();
-  EXPECT_THAT(std::vector(means.data<int8_t>().begin(), means.data<int8_t>().end()), ElementsAre(4, -4, 0));
+  EXPECT_THAT(elements(means), ElementsAre(4, -4, 0));
 }
 
 TEST_F(Quantized, WeightsWithAZeroPointForEachChannelStayEightBit) {
   const Value weights = random({2, 3}, {{0.004F, 0.007F}, {-20, 31}});
   graph_.output("y", fully_connected(graph_.input("x", {4, 3}), weights));
-  const ir::Graph simple = ir::simplify(*graph_.ir());
-  std::vector<DataType> types;
-  for (ir::NodeId id = 0; id < simple.size(); ++id) {
-    if (simple[id].is<ir::MatMul>()) types.push_back(simple[simple[id].operands[1]].type.data_type);
-  }
-  EXPECT_THAT(types, ElementsAre(DataType::i8));
+  EXPECT_THAT(weight_types(graph_), ElementsAre(DataType::i8));
 }
 
 TEST_F(Quantized, AResidualBlockIsOneKernel) {

@@ -1,36 +1,12 @@
-// What the tests of the graph share.
+// Looking at tensors and at errors.
 #pragma once
 
 #include <fusecl/fusecl.h>
 #include <gmock/gmock.h>
 
-#include <numeric>
+#include <algorithm>
 
 namespace fusecl {
-
-/// Builds on constants, so that any value can be evaluated at once.
-class ConstantGraph : public testing::Test {
- protected:
-  template <class T = float>
-  Value tensor(const Shape& shape, const std::vector<std::type_identity_t<T>>& values,
-               const Quantization& quantization = {}) {
-    return graph_.constant(Tensor(shape, values).with_quantization(quantization));
-  }
-
-  template <class T = float>
-  Value list(const std::vector<std::type_identity_t<T>>& values) {
-    return tensor<T>({std::ssize(values)}, values);
-  }
-
-  /// 1, 2, 3, ...
-  Value counting(const Shape& shape) {
-    std::vector<float> values(element_count(shape));
-    std::iota(values.begin(), values.end(), 1.0F);
-    return tensor(shape, values);
-  }
-
-  Graph graph_;
-};
 
 inline std::vector<double> elements(const Tensor& tensor) {
   std::vector<double> values(tensor.size());
@@ -44,6 +20,10 @@ inline std::vector<double> elements(const Value& x) {
 
 inline testing::Matcher<std::vector<double>> are(const std::vector<double>& expected, double tolerance = 1e-5) {
   return testing::Pointwise(testing::NanSensitiveDoubleNear(tolerance), expected);
+}
+
+inline bool same_bits(const Tensor& a, const Tensor& b) {
+  return std::ranges::equal(a.bytes(), b.bytes());
 }
 
 /// The message of the `Error` that `action` throws.
