@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What scripts/demo, scripts/test and .ci/run share: the Debian packages, and the build. Source it.
+# What the scripts and .ci/run share: the Debian and Python packages, and the build. Source it.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -59,6 +59,15 @@ build_sanitized() {
   CC=clang-19 CXX=clang++-19 cmake -S . -B "$2" -G Ninja --log-level=WARNING -DFUSECL_SANITIZER="$1" \
     -DCMAKE_BUILD_TYPE=None -DFUSECL_UNITY_BUILD=ON -DFUSECL_BUILD_CLI=OFF "${@:3}"
   cmake --build "$2" --parallel "$(nproc)"
+}
+
+# Takes a folder and lists of Python packages, and makes the folder an environment that has them.
+python_environment() {
+  local list
+  [[ -x $1/bin/pip ]] || /usr/bin/python3 -m venv "$1"
+  for list in "${@:2}"; do
+    "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$list"
+  done
 }
 
 # The OpenCL loader finds a driver only through a file that names it, which containers and board images often lack.
