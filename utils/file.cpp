@@ -44,27 +44,38 @@ struct Unmapper {
   void operator()(void* mapping) const { munmap(mapping, size); }
 };
 
-std::error_code write_all(const fs::path& path, int flags, std::span<const std::byte> bytes, Readers readers) {
+using Parts = std::initializer_list<std::span<const std::byte>>;
+
+std::error_code write_all(const fs::path& path, int flags, Parts parts, Readers readers) {
   const Descriptor file(path, O_WRONLY | flags, readers);
   if (file.number() < 0) return last_error();
-  while (!bytes.empty()) {
-    const ssize_t written = write(file.number(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return last_error();
-    if (written > 0) bytes = bytes.subspan(written);
+  for (std::span<const std::byte> bytes : parts) {
+    while (!bytes.empty()) {
+      const ssize_t written = write(file.number(), bytes.data(), bytes.size());
+      if (written < 0 && errno != EINTR) return last_error();
+      if (written > 0) bytes = bytes.subspan(written);
+    }
   }
   return {};
 }
 
-std::error_code write_then_rename(const fs::path& path, std::span<const std::byte> bytes, Readers readers) {
+std::error_code write_then_rename(const fs::path& path, Parts parts, Readers readers) {
   std::error_code error;
   const fs::path target = fs::weakly_canonical(path, error);  // a link stays a link
   if (error) return error;
   std::random_device random;
   const fs::path draft = target.parent_path() / fmt::format(".fusecl-{:08x}{:08x}", random(), random());
-  error = write_all(draft, O_CREAT | O_EXCL, bytes, readers);
+  error = write_all(draft, O_CREAT | O_EXCL, parts, readers);
   if (!error) fs::rename(draft, target, error);
   if (error) unlink(draft.c_str());
   return error;
+}
+
+void write_parts(const fs::path& path, Parts parts, Readers readers) {
+  // A pipe or a device such as /dev/stdout must be written to, not replaced.
+  std::error_code error;
+  error = fs::is_other(path, error) ? write_all(path, 0, parts, readers) : write_then_rename(path, parts, readers);
+  if (error) fail("cannot write {}: {}", path.string(), error.message());
 }
 
 }  // namespace
@@ -90,14 +101,15 @@ void release_pages(const std::shared_ptr<const void>& owner) {
 }
 
 void write_file(const fs::path& path, std::span<const std::byte> bytes, Readers readers) {
-  // A pipe or a device such as /dev/stdout must be written to, not replaced.
-  std::error_code error;
-  error = fs::is_other(path, error) ? write_all(path, 0, bytes, readers) : write_then_rename(path, bytes, readers);
-  if (error) fail("cannot write {}: {}", path.string(), error.message());
+  write_parts(path, {bytes}, readers);
 }
 
 void write_file(const fs::path& path, std::string_view text, Readers readers) {
   write_file(path, std::as_bytes(std::span(text)), readers);
+}
+
+void write_file(const fs::path& path, std::string_view header, std::span<const std::byte> bytes) {
+  write_parts(path, {std::as_bytes(std::span(header)), bytes}, Readers::as_umask_allows);
 }
 
 void create_folder(const fs::path& path, Readers readers) {

@@ -32,6 +32,8 @@ enum class Readers : uint8_t { as_umask_allows, owner };
 void write_file(const std::filesystem::path& path, std::span<const std::byte> bytes,
                 Readers readers = Readers::as_umask_allows);
 void write_file(const std::filesystem::path& path, std::string_view text, Readers readers = Readers::as_umask_allows);
+/// The same for `header` and then `bytes`, without a copy that joins them.
+void write_file(const std::filesystem::path& path, std::string_view header, std::span<const std::byte> bytes);
 
 /// Creates a folder and its parents, unless it exists. Throws `InvalidError`, naming the folder and the cause.
 void create_folder(const std::filesystem::path& path, Readers readers = Readers::as_umask_allows);

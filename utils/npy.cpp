@@ -255,11 +255,10 @@ void save_npy(const std::filesystem::path& path, const Tensor& tensor) {
   // The elements start at a multiple of 64 bytes, and the header is padded up to them.
   constexpr size_t kPrefixSize = kNpyMagic.size() + 4;
   const size_t length = (kPrefixSize + header.size()) / 64 * 64 + 64 - kPrefixSize;
-  std::string file(kNpyMagic);
-  file += {1, 0, static_cast<char>(length % 256), static_cast<char>(length / 256)};
-  file += fmt::format("{:<{}}\n", header, length - 1);
-  file.append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
-  write_file(path, file);
+  std::string start(kNpyMagic);
+  start += {1, 0, static_cast<char>(length % 256), static_cast<char>(length / 256)};
+  start += fmt::format("{:<{}}\n", header, length - 1);
+  write_file(path, start, tensor.bytes());
 }
 
 }  // namespace fusecl
