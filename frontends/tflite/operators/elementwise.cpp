@@ -22,6 +22,17 @@ Results binary(const Operation& op) {
   return function(op.real(0), op.real(1));
 }
 
+/// Stored values of one scale and zero point have the order of the numbers that they stand for.
+template <Value (*function)(const Operand&, const Operand&)>
+Results extremum(const Operation& op) {
+  const auto is_like_output = [&](size_t index) {
+    const TensorType type = op.input(index).type();
+    return type.data_type == op.output_type().data_type && type.quantization == op.output_type().quantization;
+  };
+  if (!op.is_quantized() || !is_like_output(0) || !is_like_output(1)) return binary<function>(op);
+  return cast(function(cast(op.input(0), DataType::i32), cast(op.input(1), DataType::i32)), op.output_type().data_type);
+}
+
 /// An operator with a fused activation and integer arithmetic of its own.
 template <class Options, Value (*on_reals)(const Operand&, const Operand&),
           Value (*on_8_bits)(const Value&, const Value&, const quantized::Output&)>
@@ -116,8 +127,8 @@ OperatorRows elementwise_operators() {
       {"POW", power},
       {"FLOOR_DIV", floored_quotient},
       {"FLOOR_MOD", floor_modulo},
-      {"MAXIMUM", binary<maximum>},
-      {"MINIMUM", binary<minimum>},
+      {"MAXIMUM", extremum<maximum>},
+      {"MINIMUM", extremum<minimum>},
       {"PRELU", binary<prelu>},
       {"SQUARED_DIFFERENCE", binary<squared_difference>},
 
