@@ -18,7 +18,7 @@ namespace fusecl::ir {
 
 /// The core operators. Everything that the graph API and the front ends offer is composed of these.
 using Op = std::variant<Input, Constant, Elementwise, Cast, Reshape, Transpose, Slice, Broadcast, Pad, Concat, Gather,
-                        MatMul, Conv, Pool, Resample, Reduce, Softmax, TopK>;
+                        MatMul, Conv, Pool, Resample, Reduce, RunningSum, Softmax, TopK>;
 
 std::string_view name_of(const Op& op);
 /// As in "add(f32[2, 3], f32[3])".

@@ -15,6 +15,7 @@ Kernel generate_resample(KernelBuilder builder, const Job& job);
 Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& weights = {});
 /// A group of reductions along the same lines.
 Kernel generate_rows(KernelBuilder builder, const Job& job);
+Kernel generate_running_sum(KernelBuilder builder, const Job& job);
 Kernel generate_top_k(KernelBuilder builder, const Job& job);
 Kernel generate_attention(KernelBuilder builder, const Job& job);
 

@@ -98,6 +98,7 @@ Kernel Lowering::generate(const Job& job) {
   if (node.is<ir::Reduce>()) return generate_rows(builder(), job);
   if (node.is<ir::Gather>()) return generate_gather(builder(), job);
   if (node.is<ir::Resample>()) return generate_resample(builder(), job);
+  if (node.is<ir::RunningSum>()) return generate_running_sum(builder(), job);
   if (node.is<ir::TopK>()) return generate_top_k(builder(), job);
   if (is_channelwise(job)) return generate_window(builder(), job, window_weights(*this, job));
   if (node.is<ir::Conv, ir::MatMul>()) return generate_gemm(*this, job);

@@ -5,6 +5,7 @@
 #include "graph/api/append.h"
 #include "graph/api/gathers.h"
 #include "utils/data_type.h"
+#include "utils/math.h"
 #include "utils/shape.h"
 
 namespace fusecl {
@@ -65,6 +66,20 @@ Value scale_and_shift(const Value& normalized, const Value& x, const Value& scal
   if (offset) result = result + offset;
   if (result.shape() != x.shape()) fail("the scale and the offset must broadcast to the input");
   return result;
+}
+
+/// Along the middle axis of [outer, length, inner]. A long axis is cut into blocks, which are summed side by side and
+/// round less, and each block then gets the total of those before it.
+Value running_sums(const Value& x) {
+  constexpr int64_t kBlock = 256;
+  if (x.dim(1) <= kBlock) return append(ir::RunningSum{1}, {x});
+  const int64_t blocks = ceil_div(x.dim(1), kBlock);
+  const Value whole = pad(x, {{0, 0, 0}, {0, blocks * kBlock - x.dim(1), 0}});
+  const Value within = append(ir::RunningSum{2}, {reshape(whole, {x.dim(0), blocks, kBlock, x.dim(2)})});
+  const Value totals = reshape(slice(within, 2, kBlock - 1, kBlock), {x.dim(0), blocks, x.dim(2)});
+  const Value before = pad(running_sums(slice(totals, 1, 0, blocks - 1)), {{0, 1, 0}, {0, 0, 0}});
+  const Value sums = within + reshape(before, {x.dim(0), blocks, 1, x.dim(2)});
+  return slice(reshape(sums, whole.shape()), 1, 0, x.dim(1));
 }
 
 }  // namespace
@@ -148,16 +163,11 @@ Value reduce_min(const Value& x, const ReduceOptions& options) {
 
 Value cumulative_sum(const Value& x, int axis) {
   return compose("cumulative_sum", {x}, [&] {
-    constexpr int64_t kRadix = 6;
-    PadOptions shift{Shape(x.rank()), Shape(x.rank())};
-    int64_t& distance = shift.before[resolve_axis(axis, x.shape())];
-    // Each round is one pass over the memory, and multiplies the number of terms in a sum.
-    Value sums = cast(x, accumulator_type(x.data_type()));
-    for (int64_t terms = 1; terms < x.dim(axis); terms *= kRadix) {
-      const Value parts = sums;
-      for (distance = terms; distance < std::min(kRadix * terms, x.dim(axis)); distance += terms)
-        sums = sums + pad(slice(parts, axis, 0, -distance), shift);
-    }
+    const int along = resolve_axis(axis, x.shape());
+    const Value terms = cast(x, accumulator_type(x.data_type()));
+    if (terms.type().size() == 0) return is_float(x.data_type()) ? x : terms;
+    const Value sums =
+        reshape(running_sums(reshape(terms, {element_count(x.shape(), 0, along), x.dim(along), -1})), x.shape());
     return is_float(x.data_type()) ? cast(sums, x.data_type()) : sums;
   });
 }

@@ -221,7 +221,7 @@ class LayoutPass {
   DataType storage_type(NodeId id) const {
     const Node& node = graph_[id];
     // A sum can leave half's range where the mean behind it does not.
-    const bool is_sum = node.is<Reduce>() || (node.is<Pool>() && node.as<Pool>()->kind == Pool::Kind::sum);
+    const bool is_sum = node.is<Reduce, RunningSum>() || (node.is<Pool>() && node.as<Pool>()->kind == Pool::Kind::sum);
     const auto is_kept = [&](NodeId member) { return options_.keep_f32.contains(member); };
     const bool has_kept_member = group_of_[id] != nullptr && std::ranges::any_of(group_of_[id]->members, is_kept);
     const bool halve = !stays_wide_[id] && !has_kept_member && node.type.data_type == DataType::f32 && !is_sum;

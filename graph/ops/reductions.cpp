@@ -38,6 +38,10 @@ double Reduce::identity() const {
   return kIdentities.at(static_cast<size_t>(kind));
 }
 
+TensorType RunningSum::infer(Operands operands) const {
+  return {Reduce{Reduce::Kind::sum, axis}.infer(operands).data_type, operands[0].shape};
+}
+
 TensorType Softmax::infer(Operands operands) const {
   expect_count(operands, 1);
   expect_axis(operands[0], axis);

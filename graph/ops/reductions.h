@@ -30,6 +30,15 @@ struct Reduce {
   bool operator==(const Reduce&) const = default;
 };
 
+/// Each element plus those before it along `axis`, in the operand's `accumulator_type`.
+struct RunningSum {
+  int axis = 0;
+
+  static std::string_view name() { return "running_sum"; }
+  TensorType infer(Operands operands) const;
+  bool operator==(const RunningSum&) const = default;
+};
+
 /// softmax(beta * x) along `axis`, or its logarithm.
 struct Softmax {
   int axis = 0;

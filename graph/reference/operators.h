@@ -26,6 +26,7 @@ Tensor compute(const ir::Pool& op, Tensors operands, const TensorType& type);
 Tensor compute(const ir::Resample& op, Tensors operands, const TensorType& type);
 
 Tensor compute(const ir::Reduce& op, Tensors operands, const TensorType& type);
+Tensor compute(const ir::RunningSum& op, Tensors operands, const TensorType& type);
 Tensor compute(const ir::Softmax& op, Tensors operands, const TensorType& type);
 Tensor compute(const ir::TopK& op, Tensors operands, const TensorType& type);
 

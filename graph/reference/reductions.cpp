@@ -23,6 +23,17 @@ Tensor compute(const ir::Reduce& op, Tensors operands, const TensorType& type) {
   });
 }
 
+Tensor compute(const ir::RunningSum& op, Tensors operands, const TensorType& type) {
+  const int64_t step = element_count(type.shape, op.axis + 1, type.rank());
+  return with_wide_type(type.data_type, [&]<class Wide>(Wide) {
+    std::vector<Wide> sums = widen<Wide>(operands[0]);
+    for (int64_t at = 0; at < type.size(); ++at) {
+      if (at / step % type.shape[op.axis] > 0) sums[at] = apply(ScalarOp::add, sums[at - step], sums[at]);
+    }
+    return narrow(sums, type);
+  });
+}
+
 Tensor compute(const ir::Softmax& op, Tensors operands, const TensorType& type) {
   std::vector<double> values = widen<double>(operands[0]);
   for (double& value : values) value *= op.beta;

@@ -158,6 +158,9 @@ TEST_F(Operators, ReductionsTakeAnyAxes) {
   EXPECT_THAT(elements(reduce_max(list({1, NAN, 3}), {{0}})), are({NAN}));
   EXPECT_THAT(elements(reduce_max(list<int8_t>({}), {{0}})), are({-128}));
   EXPECT_THAT(elements(cumulative_sum(counting({5}), 0)), are({1, 3, 6, 10, 15}));
+  // Blocks of blocks.
+  const Value ones = graph_.constant(Tensor::filled({DataType::f32, {70'000}}, 1));
+  EXPECT_EQ(elements(cumulative_sum(ones, 0)), elements(counting({70'000})));
 }
 
 TEST_F(Operators, ArgMaxTakesTheFirstAndStaysInRange) {

@@ -82,7 +82,6 @@ TEST_P(Loops, VectorsThatCrossTheEndsOfRuns) {
   graph_.out(tile(graph_.in({3, 37}), {2, 3}));
   graph_.out(pad(graph_.in({4, 35}), {{0, 3}, {0, 2}, PadMode::reflect}));
   graph_.out(gather(graph_.in({3, 40}, DataType::u8), cast(graph_.in({19}, DataType::i8), DataType::i64), 1));
-  graph_.out(cumulative_sum(graph_.in({3, 50}), 1));
   for (const DataType type : {DataType::i8, DataType::u8})
     graph_.out(gather(graph_.weights({256}, type), cast(graph_.in({600}, type), DataType::i32)));
   EXPECT_TRUE(matches());
@@ -99,6 +98,13 @@ TEST(LoopsOnACpu, MoveShorterVectorsToo) {
     target.device.vector_width = width;
     EXPECT_TRUE(matches_reference(graph, target)) << width << " lanes";
   }
+}
+
+TEST_P(Loops, RunningSums) {
+  graph_.out(cumulative_sum(graph_.in({3, 50}), 1));
+  graph_.out(relu(cumulative_sum(transpose(graph_.in({2, 37, 9}), {0, 2, 1}), 1)));
+  graph_.out(cumulative_sum(graph_.in({2, 700, 3}, DataType::i8), 1));
+  EXPECT_TRUE(matches());
 }
 
 TEST_P(Loops, Rows) {
