@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/api/append.h"
+#include "graph/api/axes.h"
 #include "graph/api/gathers.h"
 #include "utils/data_type.h"
 #include "utils/math.h"
@@ -170,6 +171,17 @@ Value cumulative_sum(const Value& x, int axis) {
         reshape(running_sums(reshape(terms, {element_count(x.shape(), 0, along), x.dim(along), -1})), x.shape());
     return is_float(x.data_type()) ? cast(sums, x.data_type()) : sums;
   });
+}
+
+Value cumulative_sum_with(Value x, int axis, const CumulativeOptions& options) {
+  if (options.backwards) x = reversed(x, axis);
+  if (options.exclusive) {
+    PadOptions one_zero{Shape(x.rank()), Shape(x.rank())};
+    one_zero.before[resolve_axis(axis, x.shape())] = 1;
+    x = slice(pad(x, one_zero), axis, 0, -1);
+  }
+  x = cumulative_sum(x, axis);
+  return options.backwards ? reversed(x, axis) : x;
 }
 
 Value arg_max(const Value& x, int axis, bool keep_dims) {

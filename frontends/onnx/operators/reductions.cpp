@@ -4,6 +4,7 @@
 
 #include "frontends/onnx/operators.h"
 #include "graph/api/axes.h"
+#include "graph/api/reductions.h"
 #include "utils/shape.h"
 
 namespace fusecl::onnx {
@@ -94,17 +95,9 @@ Results largest_elements(const Operation& op) {
 }
 
 Results running_sum(const Operation& op) {
-  Value x = op.input(0);
+  const Value x = op.input(0);
   const int axis = resolve_axis(static_cast<int64_t>(only_element(op.constant(1).converted(DataType::i32))), x.shape());
-  const bool backwards = op.flag("reverse");
-  if (backwards) x = reversed(x, axis);
-  if (op.flag("exclusive")) {
-    PadOptions one_zero{Shape(x.rank()), Shape(x.rank())};
-    one_zero.before[axis] = 1;
-    x = slice(pad(x, one_zero), axis, 0, -1);
-  }
-  x = cumulative_sum(x, axis);
-  return backwards ? reversed(x, axis) : x;
+  return cumulative_sum_with(x, axis, {.exclusive = op.flag("exclusive"), .backwards = op.flag("reverse")});
 }
 
 }  // namespace

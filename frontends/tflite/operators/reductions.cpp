@@ -1,4 +1,5 @@
 // Operators that work along whole axes.
+#include "graph/api/reductions.h"
 #include "frontends/tflite/operators.h"
 #include "utils/shape.h"
 
@@ -42,22 +43,12 @@ Results l2_normalization(const Operation& op) {
   return activate(x / maximum(norm, kSmallestNorm), op.options<schema::L2NormOptions>().activation());
 }
 
-/// `x` moved by `distance` places along `axis`, with zeros following it.
-Value shifted(const Value& x, int axis, int64_t distance) {
-  PadOptions padding{.before = Shape(x.rank()), .after = Shape(x.rank())};
-  (distance > 0 ? padding.before : padding.after)[axis] = std::abs(distance);
-  return slice(pad(x, padding), axis, padding.after[axis], padding.after[axis] + x.dim(axis));
-}
-
 /// Each round doubles the number of elements that a sum covers.
 Results cumulative_sum(const Operation& op) {
   const auto& options = op.options<schema::CumsumOptions>();
-  Value sum = op.real(0);
-  const int axis = resolve_axis(op.integer(1), sum.shape());
-  const int64_t direction = options.reverse() ? -1 : 1;
-  if (options.exclusive()) sum = shifted(sum, axis, direction);
-  for (int64_t covered = 1; covered < sum.dim(axis); covered *= 2) sum = sum + shifted(sum, axis, direction * covered);
-  return sum;
+  const Value x = op.real(0);
+  return cumulative_sum_with(x, resolve_axis(op.integer(1), x.shape()),
+                             {.exclusive = options.exclusive(), .backwards = options.reverse()});
 }
 
 /// The sum over neighbouring channels is a pooling window that slides along them, with the pixels side by side.
