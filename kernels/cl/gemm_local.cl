@@ -62,7 +62,7 @@ INLINE void publish_share(const Share* share, __local Chunk* chunk) {
   FOR_EACH_SLOT(load, slot, RHS_SLOTS) chunk->rhs[DIV(slot, BLOCK_N / 4)][MOD(slot, BLOCK_N / 4)] = share->rhs[load];
 }
 
-INLINE void multiply_chunk(Tile* tile, __local const Chunk* chunk, int item_m, int item_n) {
+INLINE void multiply_chunk(Tile* tile, READ_ONCE __local const Chunk* chunk, int item_m, int item_n) {
   UNROLL for (int word = 0; word < CHUNK_WORDS; ++word) {
     Sum rhs[VECTORS];
     UNROLL for (int j = 0; j < VECTORS; ++j) rhs[j] = chunk->rhs[word][item_n + j * ITEMS_N];

@@ -23,6 +23,13 @@
 // The loop's bounds must be constants in its own function: compilers may unroll before they inline.
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
+// For local memory that is read before a barrier and overwritten behind it. PoCL 7.1 would repeat the load there,
+// instead of keeping its value.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define READ_ONCE volatile
+#else
+#define READ_ONCE
+#endif
 #define CEIL_DIV(value, divisor) (((value) + (divisor)-1) / (divisor))
 
 // Shares `count` slots out among a work-group. `turn` is a constant, and so can index an array in registers.

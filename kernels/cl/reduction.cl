@@ -38,8 +38,7 @@ INLINE Vector finish(Vector total, Line line, __local uint4* scratch) {
   }
 #endif
 #if SPLIT > IN_WARP
-  // Unless it is volatile, PoCL 7.1 repeats a load behind a barrier instead of keeping its value.
-  volatile __local Vector* mine = (__local Vector*)scratch + LOCAL_ID;
+  READ_ONCE __local Vector* mine = (__local Vector*)scratch + LOCAL_ID;
   *mine = total;
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL for (int distance = SPLIT / 2; distance >= IN_WARP; distance /= 2) {
