@@ -49,8 +49,13 @@ class IndexWriter {
  private:
   /// index / below % size, where a size of 0 stands for no bound.
   static std::string digit(std::string index, int64_t below, int64_t size, bool is_vector) {
-    if (below > 1) index = fmt::format(fmt::runtime(is_vector ? "({} / {})" : "DIV({}, {})"), index, below);
-    if (size > 0) index = fmt::format(fmt::runtime(is_vector ? "({} % {})" : "MOD({}, {})"), index, size);
+    if (is_vector) {
+      // The other way round, NVIDIA's compiler merges neighbouring digits into an instruction that it then rejects.
+      if (size > 0) index = fmt::format("({} % {})", index, below * size);
+      return below > 1 ? fmt::format("({} / {})", index, below) : index;
+    }
+    if (below > 1) index = fmt::format("DIV({}, {})", index, below);
+    if (size > 0) index = fmt::format("MOD({}, {})", index, size);
     return index;
   }
 
