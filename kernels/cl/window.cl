@@ -24,9 +24,9 @@
 #define LAST_START(AXIS) ((VISITS(AXIS) - 1) * STEP_##AXIS * STRIDE_##AXIS - PAD_##AXIS)
 
 // Where `place` or `i` is a constant, these keep their test only for the few that can fail it in some visit.
-#define IS_PADDING(AXIS, start, place)                \
-  (((place) < PAD_##AXIS && (start) + (place) < 0) || \
-   (LAST_START(AXIS) + (place) >= IN_##AXIS && (start) + (place) >= IN_##AXIS))
+// One comparison serves both ends, which also keeps Intel's CPU runtime from vectorising it wrongly.
+#define IS_PADDING(AXIS, start, place) \
+  (((place) < PAD_##AXIS || LAST_START(AXIS) + (place) >= IN_##AXIS) && (uint)((start) + (place)) >= IN_##AXIS)
 #define IS_OUTPUT(AXIS, first, i) ((i) <= (OUT_##AXIS - 1) % STEP_##AXIS || (first) + (i) < OUT_##AXIS)
 
 #ifdef STACKS_LINES
