@@ -5,8 +5,9 @@
 
 /// The `value` of the work-item whose number ends in the same five bits as `lane`.
 INLINE float from_lane(float value, int lane) {
-  __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(lane));
-  return value;
+  int bits = as_int(value);
+  __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(bits) : "r"(lane));
+  return as_float(bits);
 }
 
 /// Tells the compiler that `value` is the same throughout a warp. It then keeps one copy of it and of all that follows
