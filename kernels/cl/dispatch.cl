@@ -41,7 +41,9 @@ INLINE int claim_run(volatile __global Claims* claims) {
   return run;
 }
 
-__kernel __attribute__((reqd_work_group_size(1, 1, 1))) void dispatch(BUFFER_PARAMETERS, int first, int end) {
+// Without the hint, Intel's runtime also builds a copy that is vectorised across work-items, which takes minutes.
+__kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(float4))) void dispatch(BUFFER_PARAMETERS,
+                                                                                             int first, int end) {
   __global char* const buffers[] = {BUFFER_STARTS};
   const bool has_bands = kCalls[first].end_row > 0;
   if (has_bands) {
