@@ -43,7 +43,6 @@ Results l2_normalization(const Operation& op) {
   return activate(x / maximum(norm, kSmallestNorm), op.options<schema::L2NormOptions>().activation());
 }
 
-/// Each round doubles the number of elements that a sum covers.
 Results cumulative_sum(const Operation& op) {
   const auto& options = op.options<schema::CumsumOptions>();
   const Value x = op.real(0);
