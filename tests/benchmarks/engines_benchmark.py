@@ -16,21 +16,7 @@ from pathlib import Path
 import numpy as np
 from model_inputs import random_inputs, shape_flags
 from timing import fusecl, in_own_process, median_ms, onnx_session, print_head, print_row
-
-
-def tinygrad(model, feed):
-    os.environ["DEV"] = "CL"
-    from tinygrad import Tensor, TinyJit
-    from tinygrad.nn.onnx import OnnxRunner
-
-    runner = OnnxRunner(model)
-    replay = TinyJit(lambda **inputs: next(iter(runner(inputs).values())).realize())
-
-    def run():
-        return replay(**{name: Tensor(array).realize() for name, array in feed.items()}).numpy()
-
-    run()  # The second call records the launches, and later ones replay them.
-    return run
+from tinygrad_peer import tinygrad
 
 
 def opencv(model, feed):

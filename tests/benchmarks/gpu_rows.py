@@ -12,6 +12,7 @@ import numpy as np
 import torch
 import torch._inductor.config
 from timing import PROGRAM
+from tinygrad_peer import tinygrad
 
 TYPES = {"f32": torch.float32, "f16": torch.float16}
 PRECISIONS = tuple(TYPES)
@@ -143,8 +144,6 @@ def show_gpu_to_tinygrad():
 
 
 def portable(path, name):
-    from engines_benchmark import tinygrad
-
     show_gpu_to_tinygrad()
     module, (x,) = on_gpu(gpu_cases.network(name, 1), "f32")
     torch.onnx.export(module, (x,), path, dynamo=False, opset_version=17, input_names=["x"])
