@@ -9,6 +9,10 @@ namespace {
 
 // The model counts the cycles of one core.
 constexpr double kLaunchCycles = 8e3;
+/// PoCL wakes all its threads for every launch, one after another, before the thread that starts it gets to work.
+constexpr double kThreadCycles = 6e3;
+/// Those that find work take turns at its locks.
+constexpr double kGroupCycles = 4e3;
 constexpr double kCallCycles = 300;
 /// The rate at which a core gets what is not in its own caches, where it also has work to do.
 constexpr double kFarBytesPerCycle = 16;
@@ -56,8 +60,8 @@ class Planner {
     Offer alone;  // The best way whose last launch has one work-group.
     for (size_t end = first_ + 1; end < best_.size(); ++end) {
       const size_t last = end - 1;
-      if (last == first_ || best_[last].cycles + kLaunchCycles < alone.cycles)
-        alone = {best_[last].cycles + kLaunchCycles, {.first = last}};
+      if (last == first_ || best_[last].cycles + launch_cycles(1) < alone.cycles)
+        alone = {best_[last].cycles + launch_cycles(1), {.first = last}};
       alone.cycles += step_cycles(last, 1);
       alone.launch.end = end;
 
@@ -65,6 +69,8 @@ class Planner {
       std::vector<Offer> offers{alone,
                                 {best_[last].cycles + launch_cycles(tiles) + step_cycles(last, std::min(tiles, cores_)),
                                  {.first = last, .end = end, .groups = tiles}}};
+      // Fewer bands than cores repeat less of a halo, so they can go through more steps.
+      for (int64_t bands = 2; bands < std::min(cores_, most_bands_); bands *= 2) offer_bands(end, bands, offers);
       for (int64_t bands = std::max<int64_t>(cores_, 2); bands <= most_bands_; bands *= 2) {
         // More bands gain nothing once all that they pass on fits the cache.
         if (offer_bands(end, bands, offers)) break;
@@ -80,7 +86,12 @@ class Planner {
   }
 
  private:
-  double launch_cycles(int64_t groups) const { return std::min(groups, cores_) > 1 ? wake_cycles_ : kLaunchCycles; }
+  double launch_cycles(int64_t groups) const {
+    const auto beyond_two = [](int64_t count) { return static_cast<double>(std::max<int64_t>(count - 2, 0)); };
+    const int64_t working = std::min(groups, cores_);
+    return (working > 1 ? wake_cycles_ : kLaunchCycles) + beyond_two(cores_) * kThreadCycles +
+           beyond_two(working) * kGroupCycles;
+  }
 
   /// What of `bytes` between launches, all used by one core in one step, comes from beyond its caches.
   double far_part(double bytes) const { return bytes > cache_bytes_ ? bytes : 0.25 * bytes; }
@@ -95,6 +106,7 @@ class Planner {
   /// Returns whether the cache holds every step of that band.
   bool offer_bands(size_t end, int64_t bands, std::vector<Offer>& offers) const {
     BandWalk walk(flow_, end, bands / 2, bands);
+    const int64_t groups = std::min(bands, cores_);
     double cycles = 0;
     double weights = 0;
     double largest_step = 0;
@@ -109,7 +121,7 @@ class Planner {
       const double share = share_of(band->size());
       // With a halo like that, one core would be quicker.
       if (share > 0.9) break;
-      if (index + 1 == end) repeats = 1 / share / static_cast<double>(cores_);
+      if (index + 1 == end) repeats = 1 / share / static_cast<double>(groups);
       const double bytes = other_bytes_[index] * share;
       const double result_bytes = static_cast<double>(flow_.storage(flow_.result(index)).byte_size()) * share;
       const double far_bytes = bytes > cache_bytes_ ? bytes : flow_.is_private(index, end) ? 0 : result_bytes;
@@ -123,10 +135,10 @@ class Planner {
       for (const auto& [id, elements] : walk.needs())
         input_bytes += static_cast<double>(elements.size() * size_of(flow_.storage(id).data_type));
       const double weight_reads = weights + largest_step > cache_bytes_ ? repeats : 1;
-      offers.push_back({best_[index].cycles + launch_cycles(cores_) + repeats * cycles +
+      offers.push_back({best_[index].cycles + launch_cycles(groups) + repeats * cycles +
                             far_part(repeats * input_bytes) / kFarBytesPerCycle +
                             weight_reads * weights / kWeightBytesPerCycle,
-                        {.first = index, .end = end, .groups = cores_},
+                        {.first = index, .end = end, .groups = groups},
                         bands});
     }
     return largest_step <= cache_bytes_;

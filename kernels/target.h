@@ -18,7 +18,7 @@ struct Target {
   std::function<std::optional<GemmConfig>(const GemmProblem&)> tuned_gemm{};
   /// Products of f16 operands multiply and add in half arithmetic.
   bool sums_in_half = false;
-  /// What it costs a CPU to start a launch on several cores. A driver's threads sleep between launches.
+  /// What it costs a CPU to start a launch on two cores. A driver's threads sleep between launches.
   double wake_cycles = 50e3;
   /// The layers that `Precision::f16` leaves alone, by name.
   std::vector<std::string> keep_f32{};

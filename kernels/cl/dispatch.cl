@@ -7,7 +7,7 @@
 // kAddresses[operand]                an Address
 // AnyOperands                        a union of every body's Operands with `addresses`, an array as long as the longest
 // run_body(body, operands, tile), run_band(body, operands, first_row, end_row)
-// CORES                              the work-groups of a launch in bands
+// CORES                              the most work-groups of a launch in bands
 // BAND_CLAIMS                        the address of Claims, which are zeros at first
 
 typedef struct {
