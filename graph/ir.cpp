@@ -42,6 +42,7 @@ void check_quantization(const TensorType& type) {
 /// The type of `op` on `operands`, which must all come before the node `position`.
 TensorType infer(const Graph& graph, NodeId position, const Op& op, const std::vector<NodeId>& operands) {
   std::vector<TensorType> types;
+  types.reserve(operands.size());
   for (const NodeId operand : operands) {
     if (operand < 0 || operand >= position) fail("{}: an operand is not defined before its reader", name_of(op));
     types.push_back(graph[operand].type);
@@ -68,15 +69,27 @@ std::string describe_call(std::string_view name, Operands operands) {
 }
 
 NodeId Graph::add(Op op, std::vector<NodeId> operands, std::string name) {
+  TensorType type = infer(*this, size(), op, operands);
+  if (name.empty()) name = layer_name.empty() ? fmt::format("{}_{}", name_of(op), size()) : layer_name;
+  return adopt(std::make_shared<Node>(Node{std::move(op), std::move(operands), std::move(type), std::move(name)}));
+}
+
+NodeId Graph::adopt(SharedNode node) {
   const NodeId id = size();
   if (id == kMaxNodes) fail<UnsupportedError>("the graph is past the limit of {} nodes", kMaxNodes);
-  TensorType type = infer(*this, id, op, operands);
-  if (name.empty()) name = layer_name.empty() ? fmt::format("{}_{}", name_of(op), id) : layer_name;
-  if (std::holds_alternative<Input>(op)) inputs_.push_back(id);
-  is_static_.push_back(!std::holds_alternative<Input>(op) &&
-                       std::ranges::all_of(operands, [&](NodeId operand) { return is_static(operand); }));
-  nodes_.push_back({std::move(op), std::move(operands), std::move(type), std::move(name)});
+  if (node->is<Input>()) inputs_.push_back(id);
+  is_static_.push_back(!node->is<Input>() &&
+                       std::ranges::all_of(node->operands, [&](NodeId operand) { return is_static(operand); }));
+  nodes_.push_back(std::move(node));
   return id;
+}
+
+SharedNode Graph::renumbered(NodeId id, std::span<const NodeId> new_ids) const {
+  const SharedNode& node = nodes_[id];
+  if (std::ranges::all_of(node->operands, [&](NodeId operand) { return new_ids[operand] == operand; })) return node;
+  const auto copy = std::make_shared<Node>(*node);
+  for (NodeId& operand : copy->operands) operand = new_ids[operand];
+  return copy;
 }
 
 void Graph::add_output(std::string name, NodeId node) {
@@ -86,7 +99,7 @@ void Graph::add_output(std::string name, NodeId node) {
 std::vector<std::vector<NodeId>> Graph::readers() const {
   std::vector<std::vector<NodeId>> readers(nodes_.size());
   for (NodeId id = 0; id < size(); ++id) {
-    for (const NodeId operand : nodes_[id].operands) {
+    for (const NodeId operand : nodes_[id]->operands) {
       if (readers[operand].empty() || readers[operand].back() != id) readers[operand].push_back(id);
     }
   }

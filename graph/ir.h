@@ -1,7 +1,8 @@
 // The intermediate representation: a list of nodes, each with one result, each after its operands.
 #pragma once
 
-#include <deque>
+#include <memory>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <variant>
@@ -51,15 +52,22 @@ struct Output {
   NodeId node;
 };
 
+/// A node never changes, so graphs can share it.
+using SharedNode = std::shared_ptr<const Node>;
+
 /// Nodes are only ever appended, so a mutator builds a new graph. References to nodes stay valid.
 class Graph {
  public:
   /// Appends a node with its inferred type. Throws, naming the operator and the operand types, if they do not fit.
   /// Without a `name` it takes `layer_name`, or else its operator's name and its id.
   NodeId add(Op op, std::vector<NodeId> operands = {}, std::string name = {});
+  /// Appends another graph's node unchecked. Its operands must have the types here that they had there.
+  NodeId adopt(SharedNode node);
   void add_output(std::string name, NodeId node);
 
-  const Node& operator[](NodeId id) const { return nodes_[id]; }
+  const Node& operator[](NodeId id) const { return *nodes_[id]; }
+  /// A node for a graph in which its operands have `new_ids`. It is a copy only if any of those differs.
+  SharedNode renumbered(NodeId id, std::span<const NodeId> new_ids) const;
   NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
   /// The `Input` nodes, in the order they were added.
   const std::vector<NodeId>& inputs() const { return inputs_; }
@@ -77,7 +85,7 @@ class Graph {
   std::unordered_map<NodeId, Tensor> evaluated;
 
  private:
-  std::deque<Node> nodes_;
+  std::vector<SharedNode> nodes_;
   std::vector<bool> is_static_;
   std::vector<NodeId> inputs_;
   std::vector<Output> outputs_;

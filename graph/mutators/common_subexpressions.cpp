@@ -43,7 +43,7 @@ Graph merge_common_subexpressions(const Graph& graph) {
   return rewrite(graph, [&](Rewriter& result, const Node& node) -> Replacement {
     std::vector<NodeId>& alike = seen[key_of(node)];
     const auto equal = std::ranges::find_if(alike, [&](NodeId id) { return same_attributes(result[id], node); });
-    return equal != alike.end() ? *equal : alike.emplace_back(result.add(node.op, node.operands));
+    return equal != alike.end() ? *equal : alike.emplace_back(result.keep());
   });
 }
 

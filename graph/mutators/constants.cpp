@@ -1,5 +1,3 @@
-#include <functional>
-
 #include "graph/fusion/view.h"
 #include "graph/limits.h"
 #include "graph/mutators/mutators.h"
@@ -52,7 +50,7 @@ Graph fold_constants(const Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (uses[id] > 0 && !folds(id)) wanted.insert(wanted.end(), graph[id].operands.begin(), graph[id].operands.end());
   }
-  std::erase_if(wanted, std::not_fn(folds));
+  std::erase_if(wanted, [&](NodeId id) { return !folds(id) || graph[id].is<Constant>(); });
 
   const std::vector<Tensor> tensors = reference::fold(graph, wanted);
   std::vector<const Tensor*> values(graph.size());

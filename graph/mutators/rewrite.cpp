@@ -24,12 +24,12 @@ Graph rewrite(const Graph& source, const Rule& rule) {
       rewriter.replacements_.push_back(kNoNode);
       continue;
     }
-    Node node = source[id];
-    for (NodeId& operand : node.operands) operand = rewriter.replacement_of(operand);
+    rewriter.in_hand_ = source.renumbered(id, rewriter.replacements_);
+    const Node& node = *rewriter.in_hand_;
     rewriter.graph_.layer_name = node.name;
     const Replacement replacement = rule && !node.is<Input>() ? rule(rewriter, node) : std::nullopt;
-    const NodeId result = replacement ? *replacement : rewriter.add(node.op, node.operands);
-    if (rewriter[result].type != node.type) {
+    const NodeId result = replacement ? *replacement : rewriter.keep();
+    if (replacement && rewriter[result].type != node.type) {
       fail<Error>("a mutator turned '{}' from {} into {}", node.name, to_string(node.type),
                   to_string(rewriter[result].type));
     }
@@ -54,6 +54,11 @@ std::optional<double> Rewriter::uniform_value(NodeId id) const {
   const std::span<const std::byte> rest = bytes.subspan(size_of(tensor->data_type()));
   if (!std::ranges::equal(rest, bytes.first(rest.size()))) return std::nullopt;
   return tensor->at(0);
+}
+
+NodeId Rewriter::keep() {
+  uses_.push_back(0);
+  return graph_.adopt(in_hand_);
 }
 
 NodeId Rewriter::add(Op op, std::vector<NodeId> operands, std::string name) {

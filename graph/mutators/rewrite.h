@@ -41,6 +41,8 @@ class Rewriter {
   /// What an earlier node of the source graph has become.
   NodeId replacement_of(NodeId source) const { return replacements_[source]; }
 
+  /// Appends the node in hand as it is.
+  NodeId keep();
   /// Appends a node, by default under the name of the node in hand.
   NodeId add(Op op, std::vector<NodeId> operands = {}, std::string name = {});
   NodeId add(ScalarOp op, std::vector<NodeId> operands, std::string name = {});
@@ -52,6 +54,7 @@ class Rewriter {
   friend Graph rewrite(const Graph& source, const Rule& rule);
 
   Graph graph_;
+  SharedNode in_hand_;
   std::vector<int> uses_;
   std::vector<NodeId> replacements_;
 };

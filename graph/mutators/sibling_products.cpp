@@ -46,10 +46,7 @@ Graph with_static_nodes_first(const Graph& graph) {
   std::vector<NodeId> moved(graph.size());
   for (const bool is_static : {true, false}) {
     for (NodeId id = 0; id < graph.size(); ++id) {
-      if (graph.is_static(id) != is_static) continue;
-      std::vector<NodeId> operands = graph[id].operands;
-      for (NodeId& operand : operands) operand = moved[operand];
-      moved[id] = result.add(graph[id].op, operands, graph[id].name);
+      if (graph.is_static(id) == is_static) moved[id] = result.adopt(graph.renumbered(id, moved));
     }
   }
   for (const Output& output : graph.outputs()) result.add_output(output.name, moved[output.node]);
