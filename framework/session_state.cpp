@@ -6,6 +6,7 @@
 
 #include "kernels/nvidia/chain.h"
 #include "utils/fail.h"
+#include "utils/memory.h"
 
 namespace fusecl {
 
@@ -45,7 +46,7 @@ void Session::State::set_inputs(const std::vector<Tensor>& inputs) {
   }
   for (size_t index = 0; index < inputs.size(); ++index) {
     const std::span<std::byte> target = input_views[index].bytes();
-    if (inputs[index].bytes().data() != target.data()) std::ranges::copy(inputs[index].bytes(), target.begin());
+    if (inputs[index].bytes().data() != target.data()) copy_bytes(inputs[index].bytes(), target.data());
   }
 }
 

@@ -44,11 +44,17 @@ struct Unmapper {
   void operator()(void* mapping) const { munmap(mapping, size); }
 };
 
+constexpr off_t kLargeFileBytes = 256 << 10;
+
 using Parts = std::initializer_list<std::span<const std::byte>>;
 
 std::error_code write_all(const fs::path& path, int flags, Parts parts, Readers readers) {
   const Descriptor file(path, O_WRONLY | flags, readers);
   if (file.number() < 0) return last_error();
+  // Otherwise ext4 finds room page by page, and starts to write to the disk when the file is renamed over another.
+  off_t size = 0;
+  for (const std::span<const std::byte> bytes : parts) size += std::ssize(bytes);
+  if ((flags & O_CREAT) != 0 && size >= kLargeFileBytes) fallocate(file.number(), FALLOC_FL_KEEP_SIZE, 0, size);
   for (std::span<const std::byte> bytes : parts) {
     while (!bytes.empty()) {
       const ssize_t written = write(file.number(), bytes.data(), bytes.size());

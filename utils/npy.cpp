@@ -145,7 +145,7 @@ std::shared_ptr<std::byte> to_row_major(const Array& array) {
 Array copy_array(std::string_view description, Shape shape, std::span<const std::byte> elements) {
   Array array{&parse_element_type(description), std::move(shape), allocate_bytes(elements.size()), elements.size()};
   const std::span bytes(array.bytes.get(), array.byte_size);
-  std::ranges::copy(elements, bytes.begin());
+  copy_bytes(elements, bytes.data());
   if (description.front() == '>') {
     for (size_t start = 0; start < bytes.size(); start += array.type->size) {
       std::reverse(&bytes[start], &bytes[start] + array.type->size);

@@ -67,7 +67,7 @@ void Tensor::set(int64_t index, double value) {
 
 Tensor Tensor::clone() const {
   const std::shared_ptr<std::byte> storage = allocate_bytes(bytes().size());
-  std::ranges::copy(bytes(), storage.get());
+  copy_bytes(bytes(), storage.get());
   return wrap(type_, storage.get(), storage);
 }
 

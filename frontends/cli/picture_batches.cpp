@@ -5,6 +5,7 @@
 
 #include "frontends/pictures.h"
 #include "graph/ir.h"
+#include "utils/memory.h"
 #include "utils/picture.h"
 
 namespace fusecl::cli {
@@ -34,7 +35,7 @@ Tensor part_of(const Tensor& tensor, size_t item, size_t items) {
   TensorType type = tensor.type();
   type.shape.front() /= static_cast<int64_t>(items);
   Tensor part(type);
-  std::ranges::copy(tensor.bytes().subspan(item * type.byte_size(), type.byte_size()), part.bytes().begin());
+  copy_bytes(tensor.bytes().subspan(item * type.byte_size(), type.byte_size()), part.bytes().data());
   return part;
 }
 
@@ -118,8 +119,8 @@ std::vector<std::vector<Tensor>> PictureBatches::run(const std::vector<Tensor>& 
   Session& session = session_for(inputs.front().shape());
   // The places behind the last picture keep what they held, and their results are dropped.
   Tensor view = session.input(0);
-  auto next = view.bytes().begin();
-  for (const Tensor& input : inputs) next = std::ranges::copy(input.bytes(), next).out;
+  std::byte* next = view.bytes().data();
+  for (const Tensor& input : inputs) next = copy_bytes(input.bytes(), next);
   session.run_in_place();
 
   std::vector<std::vector<Tensor>> outputs(inputs.size());

@@ -4,6 +4,7 @@
 #include "graph/reference/numbers.h"
 #include "graph/reference/operators.h"
 #include "utils/data_type.h"
+#include "utils/memory.h"
 #include "utils/shape.h"
 
 namespace fusecl::reference {
@@ -75,11 +76,11 @@ Tensor compute(const ir::Gather& op, Tensors operands, const TensorType& type) {
   const size_t slice_bytes = element_count(data.shape(), op.axis + 1, data.type().rank()) * size_of(type.data_type);
   const int64_t outer_count = element_count(data.shape(), 0, op.axis);
   Tensor result(type);
-  auto next = result.bytes().begin();
+  std::byte* next = result.bytes().data();
   for (int64_t outer = 0; outer < outer_count; ++outer) {
     for (const int64_t index : indices) {
       const int64_t cell = std::clamp<int64_t>(index < 0 ? index + size : index, 0, size - 1);
-      next = std::ranges::copy(data.bytes().subspan((outer * size + cell) * slice_bytes, slice_bytes), next).out;
+      next = copy_bytes(data.bytes().subspan((outer * size + cell) * slice_bytes, slice_bytes), next);
     }
   }
   return result;

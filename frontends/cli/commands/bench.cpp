@@ -8,6 +8,7 @@
 #include "frontends/stopwatch.h"
 #include "frontends/timing.h"
 #include "utils/file.h"
+#include "utils/memory.h"
 #include "utils/text.h"
 
 namespace fusecl::cli {
@@ -68,10 +69,8 @@ class Bench : public Command {
     const double load_ms = workload.import_ms + compiling.elapsed_ms();
 
     const std::vector<Tensor> inputs = workload.given_or_random_inputs();
-    for (size_t index = 0; index < inputs.size(); ++index) {
-      Tensor view = session.input(index);
-      std::ranges::copy(inputs[index].bytes(), view.bytes().begin());
-    }
+    for (size_t index = 0; index < inputs.size(); ++index)
+      copy_bytes(inputs[index].bytes(), session.input(index).bytes().data());
     const Duration timing = runs_ ? Duration{.runs = *runs_} : kDefaultTiming;
     const double first_run_ms = repeat(kWarmUp, [&] { session.run_in_place(); }).front();
     const std::vector<double> times = repeat(timing, [&] { session.run_in_place(); });
