@@ -104,7 +104,35 @@ cl::Program with_sm_90a(const cl::Program& program, const cl::Context& context, 
   return {context, {device}, cl::Program::Binaries{{ptx.begin(), ptx.end()}}};
 }
 
+std::string build_options(const cl::Device& device, const DeviceInfo& info) {
+  // Some drivers print warnings, such as those about vector calling conventions, to the user's terminal.
+  std::string options = "-w";
+  // By default a GPU's 300 / 300 may fall just short of 1, which a floor or a cast turns into 0.
+  if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
+    options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  }
+  // The integer dot product is declared only from OpenCL C 3.0 on, and the default is 1.2.
+  if (info.integer_dot == IntegerDot::khr && device.getInfo<CL_DEVICE_VERSION>().starts_with("OpenCL 3")) {
+    options += " -cl-std=CL3.0";
+  }
+  return options;
+}
+
 }  // namespace
+
+std::optional<std::string_view> shortcoming_of(const cl::Device& device) {
+  // An older driver has no entry for the functions of 1.2, and a call to one crashes in the loader.
+  const std::string version = device.getInfo<CL_DEVICE_VERSION>();
+  if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1")) return "it is older than OpenCL 1.2";
+  if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) return "it is not available";
+  if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) return "it has no compiler";
+  if (device.getInfo<CL_DEVICE_ENDIAN_LITTLE>() == CL_FALSE) return "it is big-endian";
+  // The embedded profile makes them optional, and every kernel takes its offsets as such.
+  const bool has_long = device.getInfo<CL_DEVICE_PROFILE>() != "EMBEDDED_PROFILE" ||
+                        device.getInfo<CL_DEVICE_EXTENSIONS>().find("cles_khr_int64") != std::string::npos;
+  if (!has_long) return "it has no 64-bit integers";
+  return std::nullopt;
+}
 
 void fail_on_device(const cl::Error& error) {
   const cl_int code = error.err();
@@ -136,7 +164,7 @@ const cl::Context& Device::Context::context() {
   return context_;
 }
 
-cl::Program Device::Context::build(const std::string& source) {
+BuiltProgram Device::Context::build(const std::string& source) {
   {
     const std::scoped_lock lock(mutex_);
     const auto known = std::ranges::find(programs_, source, &decltype(programs_)::value_type::first);
@@ -145,17 +173,12 @@ cl::Program Device::Context::build(const std::string& source) {
       return known->second;
     }
   }
-  cl::Program program(context(), source);
-  // Some drivers print warnings, such as those about vector calling conventions, to the user's terminal.
-  std::string options = "-w";
-  // By default a GPU's 300 / 300 may fall just short of 1, which a floor or a cast turns into 0.
-  if ((device_.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
-    options += " -cl-fp32-correctly-rounded-divide-sqrt";
-  }
-  // The integer dot product is declared only from OpenCL C 3.0 on, and the default is 1.2.
-  if (info_.integer_dot == IntegerDot::khr && device_.getInfo<CL_DEVICE_VERSION>().starts_with("OpenCL 3")) {
-    options += " -cl-std=CL3.0";
-  }
+  const std::string options = build_options(device_, info_);
+  BuiltProgram built;
+  auto& [program, cache_entry] = built;
+  if (info_.platform == kPoclPlatform)
+    cache_entry = std::make_shared<PoclCacheEntry>(info_.name + info_.driver_version + options + source);
+  program = cl::Program(context(), cache_entry ? source + cache_entry->mark() : source);
   try {
     program.build(device_, options.c_str());
     if (source.find(kernels::nvidia::kSm90aMarker) != std::string::npos) {
@@ -168,12 +191,11 @@ cl::Program Device::Context::build(const std::string& source) {
     if (info_.platform == kPoclPlatform && log.find("error") == std::string::npos) log += kPoclCacheAdvice;
     fail<DeviceError>("{} could not build the kernels:\n{}", info_.name, log);
   }
-  if (info_.platform == kPoclPlatform && program.getInfo<CL_PROGRAM_NUM_KERNELS>() == 0)
-    fail<DeviceError>("{} has lost the kernels. {}", info_.name, kPoclCacheAdvice);
+  if (cache_entry) cache_entry->locate();
   const std::scoped_lock lock(mutex_);
-  programs_.emplace_front(source, program);
+  programs_.emplace_front(source, built);
   if (programs_.size() > kProgramsKept) programs_.pop_back();
-  return program;
+  return built;
 }
 
 }  // namespace fusecl

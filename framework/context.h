@@ -10,13 +10,27 @@
 #include <string>
 
 #include "framework/opencl.h"
+#include "framework/pocl_cache.h"
 
 namespace fusecl {
 
 inline constexpr std::string_view kPoclPlatform = "Portable Computing Language";
 /// PoCL itself gives no reason when its cache is the cause.
-inline constexpr std::string_view kPoclCacheAdvice =
-    "PoCL needs a cache that it can write to and that is intact: delete ~/.cache/pocl, or set POCL_CACHE_DIR";
+inline constexpr std::string_view kPoclCacheAdvice = "PoCL needs a cache that it can write to: set POCL_CACHE_DIR";
+
+/// Why fusecl cannot use `device`, if it cannot.
+std::optional<std::string_view> shortcoming_of(const cl::Device& device);
+
+struct BuiltProgram {  // NOLINT(bugprone-exception-escape): the bindings throw only on releasing an invalid handle
+  cl::Program program;
+  /// Only on PoCL.
+  std::shared_ptr<PoclCacheEntry> cache_entry;
+
+  /// To be called once kernels have run for the first time, which is when a driver finishes compiling them.
+  void note_first_launches() const {
+    if (cache_entry) cache_entry->record();
+  }
+};
 
 class Device::Context {
  public:
@@ -34,7 +48,7 @@ class Device::Context {
   /// Created on first use, so that listing devices stays cheap.
   const cl::Context& context();
   /// The built program for `source`. The last few are kept; across processes, the driver's own cache serves.
-  cl::Program build(const std::string& source);
+  BuiltProgram build(const std::string& source);
 
  private:
   cl::Device device_;
@@ -47,7 +61,7 @@ class Device::Context {
   std::mutex mutex_;
   cl::Context context_;
   /// The most recently used first.
-  std::list<std::pair<std::string, cl::Program>> programs_;
+  std::list<std::pair<std::string, BuiltProgram>> programs_;
 };
 
 }  // namespace fusecl

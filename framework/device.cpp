@@ -26,14 +26,6 @@ std::vector<cl::Platform> all_platforms() {
   return platforms;
 }
 
-bool is_usable(const cl::Device& device) {
-  // An older driver has no entry for the functions of 1.2, and a call to one crashes in the loader.
-  const std::string version = device.getInfo<CL_DEVICE_VERSION>();
-  const bool is_too_old = version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1");
-  return !is_too_old && device.getInfo<CL_DEVICE_AVAILABLE>() == CL_TRUE &&
-         device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_TRUE;
-}
-
 std::vector<Device> usable_devices() {
   std::vector<Device> devices = Device::all();
   if (devices.empty()) {
@@ -73,7 +65,7 @@ std::vector<Device> Device::all() {
       std::vector<cl::Device> found;
       platform.getDevices(CL_DEVICE_TYPE_ALL, &found);
       for (const cl::Device& device : found) {
-        if (is_usable(device)) devices.emplace_back(std::make_shared<Context>(device));
+        if (!shortcoming_of(device)) devices.emplace_back(std::make_shared<Context>(device));
       }
     } catch (const cl::Error&) {
       continue;  // A driver without its hardware must not hide the other drivers.

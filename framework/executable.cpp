@@ -66,8 +66,11 @@ Executable::Executable(Plan plan, Device::Context& device, const cl::CommandQueu
                {allocate(queue, plan_.target.device, plan_.memory.buffer_bytes[kConstantBuffer])}};
   bindings_.insert(bindings_.end(), ports.begin(), ports.end());
   if (plan_.steps.empty()) return;
-  program_ = device.build(plan_.program.source);
+  built_ = device.build(plan_.program.source);
+  // The CPU's one entry point, with nothing to do: its code is then complete, even if the process is killed later.
+  if (plan_.target.is_cpu()) prepare(Launch{}, bindings_).enqueue(queue);
   load_constants(queue);
+  built_.note_first_launches();
   for (const Launch& launch : plan_.launches) commands_.push_back(prepare(launch, bindings_));
 }
 
@@ -113,7 +116,7 @@ void Executable::Command::enqueue(const cl::CommandQueue& queue, cl::Event* even
 }
 
 Executable::Command Executable::prepare(const Launch& launch, const std::vector<Binding>& bindings) const {
-  cl::Kernel kernel(program_, plan_.program.entries[launch.first].c_str());
+  cl::Kernel kernel(built_.program, plan_.program.entries[launch.first].c_str());
   set_arguments(kernel, launch, bindings);
   return {kernel, static_cast<size_t>(launch.groups), static_cast<size_t>(launch.group_size)};
 }

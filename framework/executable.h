@@ -29,6 +29,9 @@ class Executable {
   /// Builds the program, and packs the weights through `queue`. `ports` binds the buffers from `kInputBuffer` on.
   /// The layout of `plan()` holds no tensors afterwards.
   Executable(Plan plan, Device::Context& device, const cl::CommandQueue& queue, const std::vector<Binding>& ports);
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+  ~Executable() { built_.note_first_launches(); }
 
   const Plan& plan() const { return plan_; }
   const Binding& binding(size_t buffer) const { return bindings_[buffer]; }
@@ -60,7 +63,7 @@ class Executable {
   void load_constants(const cl::CommandQueue& queue);
 
   Plan plan_;
-  cl::Program program_;
+  BuiltProgram built_;
   std::vector<Binding> bindings_;
   std::map<ir::StorageId, cl::Image2D> images_;
   std::vector<Command> commands_;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <random>
 #include <system_error>
 
@@ -123,6 +124,17 @@ void create_folder(const fs::path& path, Readers readers) {
   if (fs::create_directories(path, error) && readers == Readers::owner)
     fs::permissions(path, fs::perms::owner_all, error);
   if (error) fail("cannot create the folder {}: {}", path.string(), error.message());
+}
+
+fs::path path_from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? fs::path() : fs::path(value);
+}
+
+fs::path user_cache_folder() {
+  if (fs::path cache = path_from_environment("XDG_CACHE_HOME"); cache.is_absolute()) return cache;
+  const fs::path home = path_from_environment("HOME");
+  return home.empty() ? home : home / ".cache";
 }
 
 std::shared_ptr<void> lock_folder(const fs::path& path) {

@@ -38,6 +38,11 @@ void write_file(const std::filesystem::path& path, std::string_view header, std:
 /// Creates a folder and its parents, unless it exists. Throws `InvalidError`, naming the folder and the cause.
 void create_folder(const std::filesystem::path& path, Readers readers = Readers::as_umask_allows);
 
+/// The value of an environment variable, or an empty path.
+std::filesystem::path path_from_environment(const char* name);
+/// `$XDG_CACHE_HOME`, else `~/.cache`, else an empty path.
+std::filesystem::path user_cache_folder();
+
 /// Waits until no other thread or process holds the lock on a folder, and holds it while the result lives. Throws
 /// `InvalidError`, naming the folder and the cause.
 std::shared_ptr<void> lock_folder(const std::filesystem::path& path);

@@ -123,7 +123,9 @@ Device device(cl_context context, cl_device_id id) {
   return on_device([&] {
     const auto own_context = retained<cl::Context>(context, "cl_context");
     for (const cl::Device& member : own_context.getInfo<CL_CONTEXT_DEVICES>()) {
-      if (member() == id) return Device(std::make_shared<Device::Context>(member, own_context));
+      if (member() != id) continue;
+      if (const auto reason = shortcoming_of(member)) fail<DeviceError>("the device cannot be used: {}", *reason);
+      return Device(std::make_shared<Device::Context>(member, own_context));
     }
     fail("the cl_device_id is not one of the context's");
   });

@@ -1,7 +1,5 @@
 #include "framework/tuning/store.h"
 
-#include <cstdlib>
-
 #include "utils/fail.h"
 #include "utils/file.h"
 
@@ -13,17 +11,11 @@ namespace fs = std::filesystem;
 /// About a megabyte, and the layers of a hundred models.
 constexpr size_t kMostStoredEntries = 4096;
 
-fs::path from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? fs::path() : fs::path(value);
-}
-
 /// Each version of the format has a file of its own, so that releases can share the folder.
 fs::path store_path() {
   const fs::path name = "tuning-1.txt";
-  if (const fs::path own = from_environment("FUSECL_CACHE_DIR"); !own.empty()) return own / name;
-  if (const fs::path cache = from_environment("XDG_CACHE_HOME"); cache.is_absolute()) return cache / "fusecl" / name;
-  if (const fs::path home = from_environment("HOME"); !home.empty()) return home / ".cache" / "fusecl" / name;
+  if (const fs::path own = path_from_environment("FUSECL_CACHE_DIR"); !own.empty()) return own / name;
+  if (const fs::path cache = user_cache_folder(); !cache.empty()) return cache / "fusecl" / name;
   fail("there is no cache folder for the tuning results: set FUSECL_CACHE_DIR");
 }
 

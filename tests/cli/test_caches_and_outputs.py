@@ -3,6 +3,7 @@
 import resource
 import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,18 +31,62 @@ def test_a_full_disk_leaves_the_old_output(fusecl, model, tmp_path):
     assert list(tmp_path.iterdir()) == [page] and page.read_text() == "the old page"
 
 
-def test_pocl_without_a_usable_cache_says_so(report, refusal, product, tmp_path, monkeypatch):
-    devices = report("devices")["devices"]
-    if [device["platform"] for device in devices] != ["Portable Computing Language"]:
+@pytest.fixture
+def pocl_cache(report, tmp_path, monkeypatch):
+    if [device["platform"] for device in report("devices")["devices"]] != ["Portable Computing Language"]:
         pytest.skip("PoCL is not the only driver")
-    monkeypatch.setenv("POCL_CACHE_DIR", str(product / "below a file"))
+    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path / "pocl"))
+    return tmp_path / "pocl"
+
+
+def test_pocl_without_a_usable_cache_says_so(refusal, product, pocl_cache):
+    pocl_cache.write_text("no folder")
     assert "POCL_CACHE_DIR" in refusal("bench", product, status=3)
 
-    monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path / "pocl"))
-    report("bench", product, "--runs", 1)
-    for program in tmp_path.glob("pocl/**/program.bc"):
-        program.write_bytes(b"")
-    assert "POCL_CACHE_DIR" in report("bench", product, status=3)["error"]
+
+def cut(data):
+    return data[: len(data) // 2]
+
+
+def flipped(data):
+    return bytes(byte ^ (index % 37 == 36) for index, byte in enumerate(data))
+
+
+def emptied(data):
+    return b""
+
+
+@pytest.mark.parametrize(
+    ("kernels", "damages"),
+    [
+        ("cpu", [("*.bc", cut), ("*.bc", flipped), ("*.so", cut), ("*.so", flipped), ("*", cut), ("*", emptied)]),
+        ("desktop", [("*.so", cut)]),
+    ],
+)
+def test_damage_in_pocls_cache_costs_one_build(fusecl, product, pocl_cache, kernels, damages):
+    def builds_for_a_run():
+        before = set(pocl_cache.rglob("program.bc"))
+        fusecl("run", product, ones, "--kernels", kernels, "--output", result)
+        np.testing.assert_array_equal(np.load(result), np.full((4, 8), 9))
+        after = set(pocl_cache.rglob("program.bc"))
+        assert before <= after
+        return len(after - before)
+
+    ones, result = product.with_name("ones.npy"), product.with_name("result.npy")
+    np.save(ones, np.ones((4, 8), np.float32))
+    assert [builds_for_a_run(), builds_for_a_run()] == [1, 0]
+    for pattern, damage in damages:
+        for file in filter(Path.is_file, pocl_cache.rglob(pattern)):
+            file.write_bytes(damage(file.read_bytes()))
+        assert [builds_for_a_run(), builds_for_a_run()] == [1, 0], (pattern, damage)
+
+
+def test_pocls_cache_stays_in_use_where_no_record_can_be_kept(fusecl, product, pocl_cache):
+    pocl_cache.mkdir()
+    (pocl_cache / "fusecl-1").write_text("no folder")
+    for _ in range(2):
+        fusecl("bench", product, "--runs", 1)
+    assert len(list(pocl_cache.rglob("program.bc"))) == 1
 
 
 def test_a_damaged_tuning_store_costs_only_its_results(fusecl, refusal, product, tmp_path, monkeypatch):
@@ -58,8 +103,7 @@ def test_a_damaged_tuning_store_costs_only_its_results(fusecl, refusal, product,
     assert b"type=f32" in whole and b"type=f16" in whole
     assert (store.stat().st_mode & 0o777, store.parent.stat().st_mode & 0o777) == (0o600, 0o700)
 
-    flipped = bytes(byte ^ (index % 37 == 36) for index, byte in enumerate(whole))
-    for damaged in [b"", whole[:-30], flipped, bytes(len(whole)), whole.replace(b"tuning 1", b"tuning 9")]:
+    for damaged in [b"", whole[:-30], flipped(whole), bytes(len(whole)), whole.replace(b"tuning 1", b"tuning 9")]:
         store.write_bytes(damaged)
         fusecl("validate", product)
     fusecl("tune", product, "--budget", 0.01)

@@ -2,6 +2,7 @@
 #define CL_TARGET_OPENCL_VERSION 200
 #include <CL/cl.h>
 #include <fusecl/fusecl.h>
+#include <fusecl/opencl.h>
 #include <gmock/gmock.h>
 
 #include "tests/faults/shim.h"
@@ -129,6 +130,18 @@ TEST_F(DeviceFaults, AModelTooLargeSaysWhatItNeedsAndWhatThereIs) {
 TEST_F(DeviceFaults, ADeviceBelowOpenCl12IsNotOffered) {
   shim::settings().texts = {{CL_DEVICE_VERSION, "OpenCL 1.1 Mesa"}};
   EXPECT_THAT(Device::best, ThrowsMessage<DeviceError>(HasSubstr("1.2")));
+}
+
+TEST_F(DeviceFaults, TheApplicationsOwnDeviceIsCheckedToo) {
+  const Device device = Device::best();
+  const auto adopt = [&] { opencl::device(opencl::context_of(device), opencl::handle(device)); };
+  adopt();
+  shim::settings().texts = {{CL_DEVICE_VERSION, "OpenCL 1.1 Mesa"}};
+  EXPECT_THAT(adopt, ThrowsMessage<DeviceError>(HasSubstr("1.2")));
+  shim::settings().texts = {{CL_DEVICE_PROFILE, "EMBEDDED_PROFILE"}, {CL_DEVICE_EXTENSIONS, "cl_khr_fp16"}};
+  EXPECT_THAT(adopt, ThrowsMessage<DeviceError>(HasSubstr("64-bit integers")));
+  shim::settings().texts[CL_DEVICE_EXTENSIONS] = "cl_khr_fp16 cles_khr_int64";
+  adopt();
 }
 
 }  // namespace
