@@ -127,7 +127,10 @@ std::optional<std::string_view> shortcoming_of(const cl::Device& device) {
   if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) return "it is not available";
   if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) return "it has no compiler";
   if (device.getInfo<CL_DEVICE_ENDIAN_LITTLE>() == CL_FALSE) return "it is big-endian";
-  // The embedded profile makes them optional, and every kernel takes its offsets as such.
+  // The embedded profile makes the rest optional.
+  constexpr cl_device_fp_config kIeee = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+  if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & kIeee) != kIeee)
+    return "its floats have no infinity, or do not round to nearest";
   const bool has_long = device.getInfo<CL_DEVICE_PROFILE>() != "EMBEDDED_PROFILE" ||
                         device.getInfo<CL_DEVICE_EXTENSIONS>().find("cles_khr_int64") != std::string::npos;
   if (!has_long) return "it has no 64-bit integers";

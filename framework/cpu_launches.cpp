@@ -37,8 +37,7 @@ class Planner {
       : flow_(layout, steps),
         first_(first),
         cores_(target.device.compute_units),
-        // A GPU that is given the cpu kernels has too little constant memory for a call from each of its many units.
-        most_bands_(target.device.is_gpu ? 0 : cores_ * kMostBandsForEachCore),
+        most_bands_(target.has_cpu_memory() ? cores_ * kMostBandsForEachCore : 0),
         wake_cycles_(target.wake_cycles),
         cache_bytes_(static_cast<double>(target.cache_bytes()) * kUsablePartOfCache),
         best_(steps.size() + 1),

@@ -17,6 +17,29 @@
 namespace fusecl {
 namespace {
 
+/// A plan as far as its steps.
+Plan plan_steps(const ir::Graph& graph, const kernels::Target& target, bool fusion,
+                const std::optional<SeparatePorts>& ports) {
+  ir::verify(graph);
+  Plan plan;
+  plan.target = target;
+  plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph), fusion);
+  plan.graph = ir::split_long_reductions(plan.graph, target.device.compute_units, !target.is_cpu());
+  if (fusion && target.kernel_class == KernelClass::matrix)
+    plan.graph = ir::align_pictures(plan.graph, target.precision == Precision::f16);
+  ir::LayoutOptions layout{.fold_movement = fusion,
+                           .copies_transposes = target.is_cpu(),
+                           .half_temporaries = target.precision == Precision::f16};
+  layout.keep_f32 = ir::find_layers(plan.graph, graph, target.keep_f32);
+  if (ports) {
+    for (const auto& [port, given] : ports->inputs) layout.inputs[plan.graph.inputs().at(port)] = given;
+    layout.outputs = ports->outputs;
+  }
+  plan.layout = ir::assign_layouts(plan.graph, ir::fuse(plan.graph, fusion), layout);
+  plan.steps = kernels::lower(plan.graph, plan.layout, target, fusion);
+  return plan;
+}
+
 /// Fills in the launches, the memory and the program, from the steps.
 void place_steps(Plan& plan, bool may_chain, bool separate_ports) {
   plan.launches = schedule(plan.target, plan.layout, plan.steps, may_chain);
@@ -58,32 +81,17 @@ kernels::Target make_target(const Device& device, const CompileOptions& options)
 
 Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion,
                const std::optional<SeparatePorts>& ports) {
-  ir::verify(graph);
-  Plan plan;
-  plan.target = target;
-  plan.graph = ir::expand_softmax(fusion ? ir::simplify(graph) : ir::canonicalize(graph), fusion);
-  plan.graph = ir::split_long_reductions(plan.graph, target.device.compute_units, !target.is_cpu());
-  if (fusion && target.kernel_class == KernelClass::matrix)
-    plan.graph = ir::align_pictures(plan.graph, target.precision == Precision::f16);
-  ir::LayoutOptions layout{.fold_movement = fusion,
-                           .copies_transposes = target.is_cpu(),
-                           .half_temporaries = target.precision == Precision::f16};
-  layout.keep_f32 = ir::find_layers(plan.graph, graph, target.keep_f32);
-  if (ports) {
-    for (const auto& [port, given] : ports->inputs) layout.inputs[plan.graph.inputs().at(port)] = given;
-    layout.outputs = ports->outputs;
-  }
-  plan.layout = ir::assign_layouts(plan.graph, ir::fuse(plan.graph, fusion), layout);
-  plan.steps = kernels::lower(plan.graph, plan.layout, target, fusion);
+  Plan plan = plan_steps(graph, target, fusion, ports);
   // Nothing would read a chain's flag behind the caller's own buffers.
   place_steps(plan, fusion && !ports, ports.has_value());
   plan.inspection = describe(plan, graph);
   return plan;
 }
 
-Plan repeated(Plan plan, int times) {
-  const std::vector<kernels::Step> run(plan.steps.begin() + static_cast<ptrdiff_t>(plan.first_run_step),
-                                       plan.steps.end());
+Plan make_repeated_plan(const ir::Graph& graph, const kernels::Target& target, int times) {
+  Plan plan = plan_steps(graph, target, true, {});
+  std::vector<kernels::Step> run = plan.steps;
+  std::erase_if(run, std::mem_fn(&kernels::Step::is_constant));
   for (int turn = 1; turn < times; ++turn) plan.steps.insert(plan.steps.end(), run.begin(), run.end());
   plan.repeats = times;
   place_steps(plan, true, false);

@@ -47,7 +47,8 @@ struct SeparatePorts {
 Plan make_plan(const ir::Graph& graph, const kernels::Target& target, bool fusion,
                const std::optional<SeparatePorts>& ports = {});
 
-/// `plan` with its run done `times` over, so that a lone layer can be timed in a chain, as a model would hold it.
-Plan repeated(Plan plan, int times);
+/// A plan whose run computes `graph` `times` over, so that a lone layer can be timed in a chain, as a model would hold
+/// it. It has no inspection.
+Plan make_repeated_plan(const ir::Graph& graph, const kernels::Target& target, int times);
 
 }  // namespace fusecl

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "framework/kernel_names.h"
 #include "utils/text.h"
 
 namespace fusecl {
@@ -22,10 +23,6 @@ std::string row(std::string_view label, const Comparison& comparison, std::strin
       comparison.passed ? "ok" : "FAIL", description);
 }
 
-std::string layers_of(const KernelSummary& kernel) {
-  return printable(fmt::format("{}", fmt::join(kernel.layers, ", ")));
-}
-
 /// `text` as a shell takes it back whole, and runs none of it.
 std::string shell_word(std::string_view text) {
   return fmt::format("'{}'", fmt::join(split(printable(text), '\''), R"('\'')"));
@@ -36,8 +33,8 @@ std::string verdict(const ValidationReport& report) {
     const auto& [kernel, comparison] = report.groups[*index];
     const bool overflows = std::isinf(comparison.worst_got) && std::isfinite(comparison.worst_want);
     return fmt::format("FAILED: group {} is the first that goes wrong{}.\n  layers:    {}\n  operators: {}\n", *index,
-                       overflows ? ": its result leaves the range of its type" : "", layers_of(kernel),
-                       fmt::join(kernel.operators, ", "));
+                       overflows ? ": its result leaves the range of its type" : "",
+                       printable(layers_of(kernel, SIZE_MAX)), fmt::join(kernel.operators, ", "));
   }
   if (!report.passed()) return "FAILED: every group matches its reference, but the outputs differ end to end.\n";
   return "PASSED: every group and every output matches.\n";
@@ -46,14 +43,12 @@ std::string verdict(const ValidationReport& report) {
 }  // namespace
 
 std::string to_string(const ValidationReport& report) {
-  constexpr size_t kLongestNames = 60;
   std::string text = header("group", "layers");
   for (size_t index = 0; index < report.groups.size(); ++index) {
     const auto& [kernel, comparison] = report.groups[index];
-    const bool lists_all = kernel.layers.size() == 1 || layers_of(kernel).size() <= kLongestNames;
-    text += row(fmt::format("{:>4} {}", index, kernel.kind), comparison,
-                lists_all ? layers_of(kernel)
-                          : fmt::format("{} and {} more", printable(kernel.layers[0]), kernel.layers.size() - 1));
+    // A lone name stays whole, so that it can be copied into a flag.
+    const std::string layers = kernel.layers.size() == 1 ? kernel.layers[0] : layers_of(kernel);
+    text += row(fmt::format("{:>4} {}", index, kernel.kind), comparison, printable(layers));
   }
   text += "\n" + header("output against", "name");
   for (size_t index = 0; index < report.outputs.size(); ++index) {

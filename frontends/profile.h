@@ -1,13 +1,9 @@
-// Naming and timing each kernel of a session, for the command line and for Python.
+// Timing each kernel of a session, for the command line and for Python.
 #pragma once
 
 #include <fusecl/session.h>
 
 namespace fusecl {
-
-std::string operators_of(const KernelSummary& kernel);
-/// The layers' names within `width` bytes. Converters join whole paths with ';', and the end of one tells the most.
-std::string layers_of(const KernelSummary& kernel, size_t width = 60);
 
 /// Each kernel's median time in milliseconds, on the inputs that the last run left.
 std::vector<double> profile_kernels(Session& session);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "kernels/requantize.h"
+#include "utils/data_type.h"
 
 namespace fusecl::kernels {
 namespace {
@@ -110,7 +111,7 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
 std::string ExpressionWriter::convert(const std::string& value, DataType from, DataType to) {
   if (from == to) return value;
   if (to == DataType::boolean) return call("op_is_true", from, value);
-  const int lowest = to == DataType::i8 ? -128 : 0;
+  const int lowest = lowest_stored(to);
   if (is_float(from) && is_8_bit_integer(to))
     return call("op_truncate", from, fmt::format("{}, {}, {}", value, lowest, lowest + 255));
   if (is_float(from) && to == DataType::i32) return call("op_truncate", from, value + ", INT_MIN, INT_MAX");

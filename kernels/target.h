@@ -24,6 +24,8 @@ struct Target {
   std::vector<std::string> keep_f32{};
 
   bool is_cpu() const { return kernel_class == KernelClass::cpu; }
+  /// A GPU can be given the cpu kernels, but has neither a CPU's deep stack nor its room for tables of constants.
+  bool has_cpu_memory() const { return is_cpu() && !device.is_gpu; }
   /// The lanes of the widest vector worth using.
   int vector_width() const;
   /// The work-items of a group, where nothing speaks for another number.

@@ -57,6 +57,14 @@ T from_double(double value) {
   }
 }
 
+/// The first of the 256 values of an 8-bit integer type.
+inline int32_t lowest_stored(DataType type) {
+  return type == DataType::i8 ? INT8_MIN : 0;
+}
+
+/// Throws `InvalidError` unless `zero_point` is a value of the 8-bit `type`, or 0 for floats.
+void check_zero_point(DataType type, double zero_point);
+
 /// What a tensor of `type`, with at most one scale, stores for a real number. `from_double` then saturates it.
 inline double nearest_stored_value(double real, const TensorType& type) {
   if (is_float(type.data_type)) return real;

@@ -57,7 +57,7 @@ std::array<double, 256> stored_levels(const TensorType& type, const std::optiona
                                       int64_t channel, int64_t channels) {
   std::array<double, 256> levels{};
   if (!normalization) {
-    const double lowest = type.data_type == DataType::i8 ? -128 : 0;
+    const double lowest = lowest_stored(type.data_type);
     for (int level = 0; level < 256; ++level) levels[level] = is_float(type.data_type) ? level / 255.0 : lowest + level;
     return levels;
   }

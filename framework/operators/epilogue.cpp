@@ -5,6 +5,7 @@
 
 #include "framework/operators/matrix.h"
 #include "graph/api/quantized_steps.h"
+#include "utils/data_type.h"
 #include "utils/fail.h"
 
 namespace fusecl::operators {
@@ -114,10 +115,9 @@ Value requantize(const Value& sums, const Requantization& requantization, DataTy
   if (!is_8_bit_integer(type)) fail("dst: a requantized result is u8 or i8, not {}", fusecl::to_string(type));
   return with_context("requantization", [&] {
     const auto& [factors, zero_point, lowest, highest] = requantization;
-    const int32_t first = type == DataType::i8 ? INT8_MIN : 0;
+    check_zero_point(type, zero_point);
+    const int32_t first = lowest_stored(type);
     const int32_t last = first + UINT8_MAX;
-    if (zero_point < first || zero_point > last)
-      fail("{} is no zero point for {}", zero_point, fusecl::to_string(type));
     if (std::max(lowest, first) > std::min(highest, last))
       fail("[{}, {}] holds no {}", lowest, highest, fusecl::to_string(type));
     if (factors.size() != 1 && std::ssize(factors) != sums.dim(-1))

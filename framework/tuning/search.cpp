@@ -97,9 +97,8 @@ std::unique_ptr<Session::State> Search::build_checked(const GemmConfig& config) 
     return problem.matrix_format == problem_.matrix_format ? std::optional(config) : std::nullopt;
   };
   try {
-    Plan plan = make_plan(layer_, target_, true);
-    if (target_.kernel_class == KernelClass::matrix) plan = repeated(std::move(plan), kLayersInChain);
-    std::unique_ptr<Session::State> session = compile_state(std::move(plan), device_);
+    const int repeats = target_.kernel_class == KernelClass::matrix ? kLayersInChain : 1;
+    std::unique_ptr<Session::State> session = compile_state(make_repeated_plan(layer_, target_, repeats), device_);
     session->set_inputs(example_.inputs);
     session->with_device(true, [&] {
       session->poison();

@@ -3,6 +3,7 @@
 #include <fusecl/model.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "frontends/onnx/tensors.h"
@@ -77,6 +78,14 @@ std::vector<Node> in_order(std::vector<Node> nodes, const std::vector<std::strin
   return sorted;
 }
 
+/// What `subgraph` reads of the graphs around it.
+std::set<std::string> outer_names(const Subgraph& subgraph) {
+  std::set<std::string> names(subgraph.outputs.begin(), subgraph.outputs.end());
+  for (const Node& node : subgraph.nodes) names.insert(node.reads.begin(), node.reads.end());
+  for (const std::string& name : subgraph.own_names()) names.erase(name);
+  return names;
+}
+
 Subgraph read_subgraph(proto::GraphProto& stored, TensorReader& tensors);
 
 Attribute read_attribute(proto::AttributeProto& stored, TensorReader& tensors) {
@@ -115,10 +124,7 @@ Node read_node(proto::NodeProto& stored, TensorReader& tensors) {
         fmt::format("the attribute '{}' of '{}'", printable(attribute.name()), printable(node.name)),
         [&] { return read_attribute(attribute, tensors); });
     const auto* subgraph = std::get_if<std::shared_ptr<const Subgraph>>(&value);
-    if (subgraph == nullptr) continue;
-    node.reads.insert(node.reads.end(), (*subgraph)->outputs.begin(), (*subgraph)->outputs.end());
-    for (const Node& inner : (*subgraph)->nodes)
-      node.reads.insert(node.reads.end(), inner.reads.begin(), inner.reads.end());
+    if (subgraph != nullptr) std::ranges::copy(outer_names(**subgraph), std::back_inserter(node.reads));
   }
   return node;
 }
@@ -159,6 +165,13 @@ void add_input(const proto::ValueInfoProto& stored, File& file) {
 }
 
 }  // namespace
+
+std::vector<std::string> Subgraph::own_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, initializer] : initializers) names.push_back(name);
+  for (const Node& node : nodes) names.insert(names.end(), node.outputs.begin(), node.outputs.end());
+  return names;
+}
 
 File read_file(const std::filesystem::path& path) {
   proto::ModelProto model;

@@ -27,7 +27,7 @@ struct Node {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
-  /// Its inputs, and whatever its subgraphs read.
+  /// Its inputs, and whatever its subgraphs read from outside.
   std::vector<std::string> reads;
 };
 
@@ -36,6 +36,9 @@ struct Subgraph {
   /// Those that the outputs need, each after the nodes that it reads.
   std::vector<Node> nodes;
   std::vector<std::string> outputs;
+
+  /// The names that it defines. They hide those of the graphs around it, and end with it.
+  std::vector<std::string> own_names() const;
 };
 
 struct File {

@@ -1,6 +1,7 @@
 #include "frontends/onnx/operation.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "graph/ir.h"
 #include "utils/shape.h"
@@ -31,6 +32,11 @@ std::vector<int> channels_last_order(const Value& x) {
 }
 
 }  // namespace
+
+bool Operation::has_further_outputs() const {
+  return output_count() > 1 &&
+         !std::all_of(node_.outputs.begin() + 1, node_.outputs.end(), std::mem_fn(&std::string::empty));
+}
 
 Value Operation::optional_input(size_t index) const {
   if (index >= inputs_.size()) return {};

@@ -20,6 +20,8 @@ class Operation {
   Graph graph() const { return translation_.graph(); }
   int64_t opset() const { return translation_.opset(); }
   size_t output_count() const { return node_.outputs.size(); }
+  /// Whether the file names an output behind the first. It may list others without a name.
+  bool has_further_outputs() const;
 
   Value input(size_t index) const;
   /// An absent value where the file leaves the input out.

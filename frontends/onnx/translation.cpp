@@ -26,13 +26,22 @@ const std::map<std::string_view, Translator>& operator_table() {
 }  // namespace
 
 std::vector<Value> Translation::run(const Subgraph& graph) {
-  std::vector<Value> outputs = call(graph);
+  std::vector<Value> outputs = translate(graph);
   graph_.set_layer_name("");
   report_refusals(refusals_);
   return outputs;
 }
 
 std::vector<Value> Translation::call(const Subgraph& subgraph) {
+  decltype(values_) hidden;
+  for (const std::string& name : subgraph.own_names()) hidden.insert(values_.extract(name));
+  std::vector<Value> outputs = translate(subgraph);
+  for (const std::string& name : subgraph.own_names()) values_.erase(name);
+  values_.merge(hidden);
+  return outputs;
+}
+
+std::vector<Value> Translation::translate(const Subgraph& subgraph) {
   for (const auto& [name, initializer] : subgraph.initializers) {
     graph_.set_layer_name(name);
     if (const auto* tensor = std::get_if<Tensor>(&initializer)) {

@@ -31,6 +31,7 @@ class Translation {
   std::vector<Value> call(const Subgraph& subgraph);
 
  private:
+  std::vector<Value> translate(const Subgraph& subgraph);
   void translate(const Node& node);
   Value look_up(const std::string& name) const;
 

@@ -2,6 +2,7 @@
 
 #include <fusecl/tune.h>
 
+#include "framework/kernel_names.h"
 #include "frontends/profile.h"
 #include "graph/ir.h"
 

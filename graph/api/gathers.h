@@ -10,7 +10,8 @@ Value counting(Graph graph, const Shape& shape);
 /// The same along `axis`, so that it broadcasts against `x`.
 Value positions_along(const Value& x, int axis);
 
-/// x[coordinates[0], coordinates[1], ...], with coordinates that broadcast, and that count as for `gather`.
-Value gather_at(const Value& x, const std::vector<Value>& coordinates);
+/// The slices of `x` whose coordinates lie along the last axis of `indices`, and count as for `gather`. The two share
+/// their first `batch_axes` axes, which the coordinates leave out.
+Value gather_by_coordinates(const Value& x, const Value& indices, int64_t batch_axes = 0);
 
 }  // namespace fusecl

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/api/append.h"
+#include "utils/data_type.h"
 
 namespace fusecl::quantized {
 
@@ -22,18 +23,11 @@ FixedPoint to_fixed_point(double factor) {
 
 namespace {
 
-int32_t lowest_stored(DataType type) {
-  return type == DataType::i8 ? INT8_MIN : 0;
-}
-
 void check(const Output& encoding) {
   if (!is_8_bit_integer(encoding.data_type))
     fail("quantized tensors are i8 or u8, not {}", to_string(encoding.data_type));
   if (!(encoding.scale > 0 && std::isfinite(encoding.scale))) fail("{} is no scale", encoding.scale);
-  const int32_t lowest = lowest_stored(encoding.data_type);
-  if (encoding.zero_point < lowest || encoding.zero_point > lowest + UINT8_MAX) {
-    fail("{} is no zero point for {}", encoding.zero_point, to_string(encoding.data_type));
-  }
+  check_zero_point(encoding.data_type, encoding.zero_point);
 }
 
 }  // namespace

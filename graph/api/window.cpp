@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/api/append.h"
+#include "graph/api/axes.h"
 #include "graph/limits.h"
 #include "utils/math.h"
 #include "utils/shape.h"
@@ -99,6 +100,20 @@ Value window_mean(const Value& x, const ir::Window& window, const Tensor& counts
   Tensor factors = counts.converted(DataType::f32).clone();
   for (float& factor : factors.data<float>()) factor = 1 / std::max(factor, 1.0F);
   return cast(append(ir::Pool{ir::Pool::Kind::sum, window}, {x}) * x.graph().constant(factors), x.data_type());
+}
+
+Value normalize_local_response(const Value& x, int axis, const LocalResponseOptions& options) {
+  expect_float(x);
+  axis = resolve_axis(axis, x.shape());
+  const Value real = cast(x, DataType::f32);
+  // The window slides along the axis, with all that shares a place on it side by side.
+  const Value moved = swap_axes(real, axis, 0);
+  const Value squares = reshape(square(moved), {1, x.dim(axis), element_count(moved.shape(), 1, x.rank())});
+  const int64_t size = std::min(options.size, 2 * x.dim(axis) + 1);
+  const ir::Window neighbours = make_window(squares, {.window = {size}, .padding = Padding::same});
+  const Value sums =
+      swap_axes(reshape(append(ir::Pool{ir::Pool::Kind::sum, neighbours}, {squares}), moved.shape()), axis, 0);
+  return cast(real * pow(sums * options.alpha + options.bias, -options.beta), x.data_type());
 }
 
 Value max_pool(const Value& x, const PoolOptions& options) {

@@ -25,4 +25,15 @@ Tensor window_cell_counts(const Shape& picture, const ir::Window& window);
 /// The sum of each window of the floats `x`, divided by `counts`.
 Value window_mean(const Value& x, const ir::Window& window, const Tensor& counts);
 
+struct LocalResponseOptions {
+  /// The neighbours along the axis, among which an element counts itself. An even number has one more behind it.
+  int64_t size = 1;
+  double alpha = 1;
+  double beta = 1;
+  double bias = 0;
+};
+
+/// x / (bias + alpha * the sum of the squares of its neighbours along `axis`) ^ beta, computed in f32.
+Value normalize_local_response(const Value& x, int axis, const LocalResponseOptions& options);
+
 }  // namespace fusecl

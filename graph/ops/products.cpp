@@ -8,12 +8,6 @@
 namespace fusecl::ir {
 namespace {
 
-void check_zero_point(DataType type, int32_t zero_point) {
-  const int32_t lowest = type == DataType::i8 ? -128 : 0;
-  const int32_t highest = is_float(type) ? 0 : lowest + 255;
-  if (zero_point < lowest || zero_point > highest) fail("{} is no zero point for {}", zero_point, to_string(type));
-}
-
 DataType product_type(Operands operands, const ZeroPoints& zero_points) {
   expect_count(operands, 2);
   const DataType lhs = operands[0].data_type;

@@ -10,6 +10,7 @@ namespace fusecl::opencl {
 // throws `InvalidError`.
 
 /// `id` within the application's `context`, which must contain it. Keep the result: it holds the built programs.
+/// Throws `DeviceError` for a device that `Device::all` would leave out.
 Device device(cl_context context, cl_device_id id);
 /// The queue may be in order or out of order.
 Queue queue(cl_command_queue queue);

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 
+#include "kernels/gemm/legality.h"
 #include "kernels/gemm/offers.h"
 #include "kernels/nvidia/instructions.h"
 #include "kernels/nvidia/matrix_config.h"
@@ -29,11 +30,6 @@ void offer_mobile_configs(const Target& target, const GemmProblem& problem, doub
       }
     }
   }
-}
-
-bool fits(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
-  return config.group_size <= target.device.max_group_size &&
-         static_cast<int64_t>(config.scratch_bytes(problem)) <= target.device.local_memory_bytes;
 }
 
 // The desktop cost model counts cycles of a compute unit that does 128 multiply-adds in each, holds some 1,024

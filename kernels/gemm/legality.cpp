@@ -51,14 +51,18 @@ bool suits_gpu(const GemmProblem& problem, const GemmConfig& config) {
 
 }  // namespace
 
+bool fits(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
+  return config.group_size <= target.device.max_group_size &&
+         static_cast<int64_t>(config.scratch_bytes(problem)) <= target.device.local_memory_bytes;
+}
+
 bool is_legal(const Target& target, const GemmProblem& problem, const GemmConfig& config) {
   if (config.loop == GemmLoop::matrix) return std::ranges::count(gemm_candidates(target, problem), config) > 0;
   if (config.stages != 1 || config.parts != 1) return false;
   if (!is_in_range(config) || !(target.is_cpu() ? suits_cpu(problem, config) : suits_gpu(problem, config)))
     return false;
   if (target.kernel_class == KernelClass::mobile && config.loop != GemmLoop::registers) return false;
-  return config.group_size <= target.device.max_group_size &&
-         static_cast<int64_t>(config.scratch_bytes(problem)) <= target.device.local_memory_bytes;
+  return fits(target, problem, config);
 }
 
 }  // namespace fusecl::kernels

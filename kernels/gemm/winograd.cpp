@@ -33,8 +33,7 @@ void use_winograd_if_quicker(const Job& job, const Lowering& lowering, Product& 
   const auto is_plain = [](const ir::WindowAxis& axis) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
   };
-  // A GPU that is given the cpu kernels has no such stack.
-  if (!target.is_cpu() || target.device.is_gpu || product.window == nullptr || product.window->size() != 2 ||
+  if (!target.has_cpu_memory() || product.window == nullptr || product.window->size() != 2 ||
       !std::ranges::all_of(*product.window, is_plain) || !is_float(job.operand_type(1).data_type) ||
       !lowering.storage(product.rhs).is_constant() || direct.batches > 1 || direct.runs != 9 ||
       direct.run_length % target.vector_width() != 0 || direct.run_length > kMostChannels) {

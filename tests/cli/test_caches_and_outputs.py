@@ -39,8 +39,9 @@ def pocl_cache(report, tmp_path, monkeypatch):
     return tmp_path / "pocl"
 
 
-def test_pocl_without_a_usable_cache_says_so(refusal, product, pocl_cache):
+def test_pocl_without_a_usable_cache_says_so(refusal, product, pocl_cache, monkeypatch):
     pocl_cache.write_text("no folder")
+    monkeypatch.setenv("POCL_CACHE_DIR", str(pocl_cache / "below a file"))
     assert "POCL_CACHE_DIR" in refusal("bench", product, status=3)
 
 
@@ -66,14 +67,12 @@ def emptied(data):
 def test_damage_in_pocls_cache_costs_one_build(fusecl, product, pocl_cache, kernels, damages):
     def builds_for_a_run():
         before = set(pocl_cache.rglob("program.bc"))
-        fusecl("run", product, ones, "--kernels", kernels, "--output", result)
-        np.testing.assert_array_equal(np.load(result), np.full((4, 8), 9))
+        (result,) = fusecl.run(product, np.ones((4, 8), np.float32), "--kernels", kernels)
+        np.testing.assert_array_equal(result, np.full((4, 8), 9))
         after = set(pocl_cache.rglob("program.bc"))
         assert before <= after
         return len(after - before)
 
-    ones, result = product.with_name("ones.npy"), product.with_name("result.npy")
-    np.save(ones, np.ones((4, 8), np.float32))
     assert [builds_for_a_run(), builds_for_a_run()] == [1, 0]
     for pattern, damage in damages:
         for file in filter(Path.is_file, pocl_cache.rglob(pattern)):

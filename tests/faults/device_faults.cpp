@@ -142,6 +142,8 @@ TEST_F(DeviceFaults, TheApplicationsOwnDeviceIsCheckedToo) {
   EXPECT_THAT(adopt, ThrowsMessage<DeviceError>(HasSubstr("64-bit integers")));
   shim::settings().texts[CL_DEVICE_EXTENSIONS] = "cl_khr_fp16 cles_khr_int64";
   adopt();
+  shim::settings().numbers = {{CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_ROUND_TO_ZERO}};
+  EXPECT_THAT(adopt, ThrowsMessage<DeviceError>(HasSubstr("infinity")));
 }
 
 }  // namespace

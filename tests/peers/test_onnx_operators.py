@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper, numpy_helper
 from onnx_models import quantize
-from onnx_peer import Builder, count_integer_products, expect_agreement, inspect
+from onnx_peer import Builder, count_integer_products, expect_agreement, inspect, run_peer
 from onnxruntime.quantization import QuantType, quant_pre_process
 
 
@@ -48,10 +49,40 @@ def test_corners_of_the_definitions(fusecl, tmp_path):
         model.Celu(x, alpha=-2.0),
         model.Pow(model.input(np.float16([-1, -1])), [2049, 2050]),
         model.BatchNormalization(x, *np.float32([[2], [3], [4], [5]])),
+        model.LRN(model.input(model.random(2, 5, 3, 2)), size=3, alpha=2.0),
+        model.LRN(model.input(model.random(2, 2, 3, 2)), size=9, alpha=2.0),
         model.QuantizeLinear(x, np.float32(0.1), precision=0),
         model.Attention(heads, heads, heads, left_window_size=-1, right_window_size=-1),
     ]
     expect_agreement(fusecl, model.save(tmp_path / "model.onnx", *results), model.values)
+
+
+def test_optional_outputs_without_a_name_are_absent(fusecl, tmp_path):
+    model = Builder(opset=13)
+    x, statistics = model.input(model.random(2, 3)), 1 + model.random(4, 3, scale=0.1)
+    result = model.BatchNormalization(x, *statistics)
+    (want,) = run_peer(model.save(tmp_path / "model.onnx", result), model.values)
+    model.graph.node[-1].output.extend([""] * 4)
+    (got,) = fusecl.run(model.save(tmp_path / "model.onnx"), *model.values.values())
+    np.testing.assert_allclose(got, want, rtol=1e-5)
+
+
+def test_names_within_a_branch_end_with_it(fusecl, tmp_path):
+    model = Builder()
+    x = model.input(np.float32([1, 2, 3]))
+    outer = model.Neg(x)
+    # It hides `outer`, and calls its result what the If calls its own.
+    branch = helper.make_graph(
+        [helper.make_node("Mul", [x, outer], ["if_1"])],
+        "branch",
+        [],
+        [helper.make_tensor_value_info("if_1", TensorProto.FLOAT, [3])],
+        [numpy_helper.from_array(np.float32([10, 10, 10]), outer)],
+    )
+    chosen = model.If(True, then_branch=branch, else_branch=branch)
+    assert chosen == "if_1"
+    (got,) = fusecl.run(model.save(tmp_path / "model.onnx", model.Add(chosen, outer)), *model.values.values())
+    np.testing.assert_array_equal(got, [9, 18, 27])
 
 
 def test_assigning_to_slices(fusecl, tmp_path):

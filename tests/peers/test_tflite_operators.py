@@ -131,6 +131,9 @@ def rare_options():
     model.add("STRIDED_SLICE", [x, *bounds], options("StridedSlice", **masks))
     bounds = [integers(0, 1, 2, 1), integers(2, 3, 3, 2), integers(1, 2, 1, 1)]
     model.add("STRIDED_SLICE", [x, *bounds], options("StridedSlice", offset=True))
+    bounds = [integers(0, -2, 3, 1), integers(2, 2, 3, 2), integers(1, 1, 1, 1)]
+    model.add("STRIDED_SLICE", [x, *bounds], options("StridedSlice", offset=True, beginMask=4))
+    model.add("SUM", [model.add("SUM", [x, integers(0, 1, 2, 3)], options("Reducer")), integers(0)], options("Reducer"))
     return model
 
 

@@ -1,6 +1,7 @@
 // fusecl bench
 #include <algorithm>
 
+#include "framework/kernel_names.h"
 #include "frontends/cli/kernel_summary.h"
 #include "frontends/cli/target.h"
 #include "frontends/cli/workload.h"

@@ -9,6 +9,7 @@
 #include "frontends/cli/post_ops.h"
 #include "frontends/cli/target.h"
 #include "frontends/timing.h"
+#include "utils/data_type.h"
 #include "utils/fail.h"
 #include "utils/file.h"
 #include "utils/text.h"
@@ -108,10 +109,8 @@ struct EncodingFlags {
   }
 
   int32_t zero_point(DataType type) const {
-    const int lowest = type == DataType::i8 ? INT8_MIN : 0;
-    const double value = given_zero_point.value_or(lowest + 128);
-    if (value != std::trunc(value) || value < lowest || value > lowest + UINT8_MAX)
-      fail("--{}-zero-point takes a whole number from {} to {}", name, lowest, lowest + UINT8_MAX);
+    const double value = given_zero_point.value_or(lowest_stored(type) + 128);
+    with_context(fmt::format("--{}-zero-point", name), [&] { check_zero_point(type, value); });
     return static_cast<int32_t>(value);
   }
 };

@@ -2,9 +2,9 @@
 
 #include <optional>
 
+#include "framework/kernel_names.h"
 #include "frontends/cli/page/lanes.h"
 #include "frontends/cli/page/parts.h"
-#include "frontends/profile.h"
 
 namespace fusecl::cli::page {
 namespace {

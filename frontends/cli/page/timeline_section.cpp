@@ -3,8 +3,8 @@
 #include <bit>
 #include <set>
 
+#include "framework/kernel_names.h"
 #include "frontends/cli/page/parts.h"
-#include "frontends/profile.h"
 
 namespace fusecl::cli::page {
 namespace {

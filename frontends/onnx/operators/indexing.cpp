@@ -61,25 +61,6 @@ Results concat(const Operation& op) {
   return concatenate(parts, resolve_axis(op.required<int64_t>("axis"), parts[0].shape()));
 }
 
-Results gather_by_coordinates(const Operation& op) {
-  const Value x = op.input(0);
-  const Value indices = op.input(1);
-  const int64_t batch_axes = op.integer("batch_dims", 0);
-  if (batch_axes < 0 || batch_axes >= indices.rank() || batch_axes + indices.dim(-1) > x.rank() ||
-      !std::equal(x.shape().begin(), x.shape().begin() + batch_axes, indices.shape().begin())) {
-    fail("{} cannot index {} behind {} batch axes", to_string(indices.shape()), to_string(x.shape()), batch_axes);
-  }
-  const auto indexed = static_cast<int>(batch_axes + indices.dim(-1));
-  std::vector<Value> coordinates;
-  for (int axis = 0; axis < indexed; ++axis) {
-    const int64_t column = axis - batch_axes;
-    coordinates.push_back(column < 0 ? positions_along(indices, axis) : slice(indices, -1, column, column + 1));
-  }
-  Shape shape(indices.shape().begin(), indices.shape().end() - 1);
-  shape.insert(shape.end(), x.shape().begin() + indexed, x.shape().end());
-  return reshape(gather_at(x, coordinates), shape);
-}
-
 /// PyTorch writes `x[a:b] = y` this way. With constant indices it is a gather from the old slices and the new.
 Results scatter_by_coordinates(const Operation& op) {
   op.choice("reduction", {"none"});
@@ -160,7 +141,10 @@ OperatorRows indexing_operators() {
        [](const Operation& op) -> Results {
          return gather_elements(op.input(0), op.input(1), op.axis(op.input(0), 0));
        }},
-      {"GatherND", gather_by_coordinates},
+      {"GatherND",
+       [](const Operation& op) -> Results {
+         return gather_by_coordinates(op.input(0), op.input(1), op.integer("batch_dims", 0));
+       }},
       {"Pad", pad_edges},
       {"ScatterND", scatter_by_coordinates},
       {"Slice", take_slice},

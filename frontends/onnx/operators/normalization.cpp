@@ -13,7 +13,7 @@ float epsilon_of(const Operation& op) {
 
 Results batch_normalization(const Operation& op) {
   op.ignore({"momentum"});
-  if (op.opset() < 7 ? !op.flag("is_test") : op.flag("training_mode") || op.output_count() > 1) {
+  if (op.opset() < 7 ? !op.flag("is_test") : op.flag("training_mode") || op.has_further_outputs()) {
     fail<UnsupportedError>("training mode is not supported");
   }
   if (!op.flag("spatial", true)) fail<UnsupportedError>("statistics for each cell are not supported");
@@ -51,7 +51,7 @@ NormOptions norm_options(const Operation& op) {
 Results layer_normalization(const Operation& op) {
   const NormOptions options = norm_options(op);
   Results results = layer_norm(op.input(0), op.input(1), op.optional_input(2), options);
-  if (op.output_count() == 1) return results;
+  if (!op.has_further_outputs()) return results;
   const Value x = cast(op.input(0), DataType::f32);
   const ReduceOptions over{axes_from(options.axis, x), true};
   const Value mean = reduce_mean(x, over);
@@ -74,15 +74,13 @@ Results lp_normalization(const Operation& op) {
 }
 
 Results local_response_normalization(const Operation& op) {
-  const Value x = cast(op.input(0), DataType::f32);
   const auto size = op.required<int64_t>("size");
   if (size < 1) fail("the size must be positive");
-  // The window slides along the channels, with the pixels side by side.
-  const Value squares = reshape(square(x), {x.dim(0), x.dim(1), -1});
-  const ir::Window neighbours = make_window(squares, {.window = {size}, .padding = Padding::same});
-  const Value means = window_mean(squares, neighbours, Tensor::filled({DataType::i32}, static_cast<double>(size)));
-  const Value factors = pow(means * op.real("alpha", 1e-4F) + op.real("bias", 1), -op.real("beta", 0.75F));
-  return cast(x * reshape(factors, x.shape()), op.input(0).data_type());
+  return normalize_local_response(op.input(0), 1,
+                                  {.size = size,
+                                   .alpha = op.real("alpha", 1e-4F) / static_cast<double>(size),
+                                   .beta = op.real("beta", 0.75F),
+                                   .bias = op.real("bias", 1)});
 }
 
 }  // namespace

@@ -53,7 +53,10 @@ Results strided_slice(const Operation& op) {
     } else {
       const bool forward = steps[term] > 0;
       const int64_t begin = has(options.begin_mask(), term) ? (forward ? 0 : -1) : begins[term];
-      const int64_t given_end = ends[term] + (options.offset() ? begins[term] : 0);
+      // An offset counts from the first element that is taken.
+      const int64_t first =
+          std::clamp<int64_t>(begin < 0 ? begin + size : begin, forward ? 0 : -1, forward ? size : size - 1);
+      const int64_t given_end = ends[term] + (options.offset() ? first : 0);
       const int64_t end = has(options.end_mask(), term) ? (forward ? size : -size - 1) : given_end;
       if (begin != 0 || end < size || steps[term] != 1) x = slice(x, axis, begin, end, steps[term]);
       shape.push_back(x.dim(axis++));
@@ -84,20 +87,6 @@ Results gather_along_axis(const Operation& op) {
   const int batch_axes = options.batch_dims() + (options.batch_dims() < 0 ? indices.rank() : 0);
   if (batch_axes == 0) return look_up(op, 0, indices, axis);
   return gather_in_batches(op.input(0), indices, axis, batch_axes);
-}
-
-/// The last axis of the indices holds coordinates, which become one row number.
-Results gather_by_coordinates(const Operation& op) {
-  const Value data = op.input(0);
-  const Value coordinates = cast(op.input(1), DataType::i32);
-  const auto depth = static_cast<int>(coordinates.dim(-1));
-  if (depth < 1 || depth > data.rank()) fail("{} coordinates do not fit {}", depth, to_string(data.shape()));
-  Value row = slice(coordinates, -1, 0, 1);
-  for (int axis = 1; axis < depth; ++axis)
-    row = row * static_cast<double>(data.dim(axis)) + slice(coordinates, -1, axis, axis + 1);
-  Shape rows(data.shape().begin() + depth - 1, data.shape().end());
-  rows[0] = element_count(data.shape(), 0, depth);
-  return gather(reshape(data, rows), reshape(row, {row.shape().begin(), row.shape().end() - 1}));
 }
 
 Results one_hot(const Operation& op) {
@@ -138,7 +127,7 @@ OperatorRows indexing_operators() {
       {"STRIDED_SLICE", strided_slice},
       {"REVERSE_V2", reverse},
       {"GATHER", gather_along_axis},
-      {"GATHER_ND", gather_by_coordinates},
+      {"GATHER_ND", [](const Operation& op) -> Results { return gather_by_coordinates(op.input(0), op.input(1)); }},
       {"EMBEDDING_LOOKUP", [](const Operation& op) -> Results { return look_up(op, 1, op.input(0), 0); }},
       {"ONE_HOT", one_hot},
   };

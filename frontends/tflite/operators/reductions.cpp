@@ -1,6 +1,7 @@
 // Operators that work along whole axes.
 #include "graph/api/reductions.h"
 #include "frontends/tflite/operators.h"
+#include "graph/api/window.h"
 #include "utils/shape.h"
 
 namespace fusecl::tflite {
@@ -9,7 +10,10 @@ namespace {
 using Reduction = Value (*)(const Value&, const ReduceOptions&);
 
 ReduceOptions reduce_options(const Operation& op) {
-  return {.axes = op.axes(1, op.input(0)), .keep_dims = op.options<schema::ReducerOptions>().keep_dims()};
+  // LiteRT takes any axes for a scalar.
+  const Value x = op.input(0);
+  return {.axes = x.rank() == 0 ? std::vector<int>{} : op.axes(1, x),
+          .keep_dims = op.options<schema::ReducerOptions>().keep_dims()};
 }
 
 template <Reduction on_reals, Value (*on_8_bits)(const Value&, const ReduceOptions&, const quantized::Output&)>
@@ -50,16 +54,13 @@ Results cumulative_sum(const Operation& op) {
                              {.exclusive = options.exclusive(), .backwards = options.reverse()});
 }
 
-/// The sum over neighbouring channels is a pooling window that slides along them, with the pixels side by side.
 Results local_response_normalization(const Operation& op) {
   const auto& options = op.options<schema::LocalResponseNormOptions>();
-  const Value x = op.real(0);
-  const int64_t radius = std::min<int64_t>(options.radius(), x.dim(-1));
-  const int64_t window = 2 * radius + 1;
-  const Value squares = pad(transpose(reshape(square(x), {1, -1, x.dim(-1)}), {0, 2, 1}),
-                            {.before = {0, radius, 0}, .after = {0, radius, 0}});
-  const Value means = reshape(transpose(average_pool(squares, {.window = {window}}), {0, 2, 1}), x.shape());
-  return x * pow(means * (options.alpha() * static_cast<double>(window)) + options.bias(), -options.beta());
+  return normalize_local_response(op.real(0), -1,
+                                  {.size = 2 * int64_t{options.radius()} + 1,
+                                   .alpha = options.alpha(),
+                                   .beta = options.beta(),
+                                   .bias = options.bias()});
 }
 
 }  // namespace
