@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "frontends/tflite/sparse.h"
-#include "utils/data_type.h"
 #include "utils/text.h"
 #include "utils/weights.h"
 
@@ -33,14 +32,14 @@ DataType data_type_of(schema::TensorType type) {
   }
 }
 
-Quantization quantization_of(const schema::QuantizationParameters& stored, DataType type) {
+Quantization quantization_of(const schema::QuantizationParameters& stored) {
   if (stored.details_type() != 0) fail<UnsupportedError>("blockwise and custom quantization are not supported");
   Quantization quantization{.scales = numbers(stored.scale())};
   // Plain bytes, such as a picture that is only cast to float, may carry a scale of 0.
   if (quantization.empty() || quantization.scales == std::vector{0.0F}) return {};
   if (quantization.per_axis()) quantization.axis = stored.quantized_dimension();
   for (const int64_t zero_point : numbers(stored.zero_point())) {
-    check_zero_point(type, static_cast<double>(zero_point));
+    if (zero_point < INT8_MIN || zero_point > UINT8_MAX) fail("{} is no zero point for 8 bits", zero_point);
     quantization.zero_points.push_back(static_cast<int32_t>(zero_point));
   }
   // One zero point may stand for every channel's.
@@ -107,7 +106,7 @@ std::optional<Tensor> File::constant(const schema::Tensor& tensor) const {
 TensorType type_of(const schema::Tensor& tensor) {
   TensorType type{data_type_of(tensor.type()), numbers(tensor.shape())};
   if (is_8_bit_integer(type.data_type) && tensor.quantization() != nullptr) {
-    type.quantization = quantization_of(*tensor.quantization(), type.data_type);
+    type.quantization = quantization_of(*tensor.quantization());
   }
   return type;
 }
