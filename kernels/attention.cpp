@@ -33,7 +33,7 @@ AttentionConfig configure(const Target& target, const AttentionProblem& problem)
     const bool has_many_registers = target.device.vector_registers >= 32;
     config.vectors = has_many_registers && waste(3) <= waste(2) ? 3 : std::min<int64_t>(vectors, 2);
     config.tile = has_many_registers ? 8 : 4;
-    config.chunk = round_up(ceil_div(problem.keys, ceil_div(problem.keys, kLongestChunk)), config.tile);
+    config.chunk = even_part(problem.keys, kLongestChunk, config.tile);
     return config;
   }
   config.run = std::min(width_along(target, problem.depth), width_along(target, problem.value_depth));
@@ -107,7 +107,7 @@ Kernel generate_attention(KernelBuilder builder, const Job& job) {
     return nvidia::generate_matrix_attention(std::move(builder), job, problem);
 
   const AttentionConfig config = configure(builder.target(), problem);
-  const int line = width_along(builder.target(), problem.value_depth);
+  const int line = builder.target().is_cpu() ? config.width : width_along(builder.target(), problem.value_depth);
   builder.define({{"WIDTH", config.width},
                   {"VECTORS", config.vectors},
                   {"TILE", config.tile},
@@ -117,14 +117,18 @@ Kernel generate_attention(KernelBuilder builder, const Job& job) {
                   {"LINE", line}});
   builder.define("Sum", vector_name(DataType::f32, config.width));
   builder.define("Run", vector_name(DataType::f32, config.run));
-  builder.define("Line", vector_name(DataType::f32, line));
+  if (builder.target().is_cpu()) {
+    add_square(builder, DataType::f32, line);
+  } else {
+    builder.define("Line", vector_name(DataType::f32, line));
+  }
   builder.define("EXP", builder.library().arithmetic("op_exp", DataType::f32, config.width));
   // A GPU keeps an array in registers only if every index is a constant.
   builder.define_unroll("INNER_UNROLL", !builder.target().is_cpu());
 
   const Coordinate batch{"batch", problem.batches};
   builder.add_reader("read_queries", problem.query_matrix,
-                     {batch, {"query", problem.queries, true, true}, {"depth", problem.depth}}, config.width);
+                     {batch, {"query", problem.queries}, {"depth", problem.depth}}, config.width);
   builder.add_reader("read_keys", problem.key_matrix, {batch, {"key", problem.keys}, {"depth", problem.depth}},
                      config.run);
   ir::Access values = problem.value_matrix;
@@ -137,7 +141,7 @@ Kernel generate_attention(KernelBuilder builder, const Job& job) {
   const int64_t blocks = problem.batches * ceil_div(problem.queries, config.vectors * config.width);
   Rows rows = rows_of(job, problem.value_depth);
   rows.tile = std::min(config.vectors * config.width, problem.queries);
-  builder.describe_work(problem.flops() / 2 / config.width * 0.8, std::move(rows));
+  builder.describe_work(problem.flops() / 2 / config.width * 0.7, std::move(rows));
   const size_t scratch_bytes = config.split > 1 ? 4 * sizeof(float) * config.group_size : 0;
   return std::move(builder).finish(
       "attention", {ceil_div(blocks, config.group_size / config.split), config.group_size, scratch_bytes},

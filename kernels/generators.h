@@ -22,6 +22,9 @@ Kernel generate_attention(KernelBuilder builder, const Job& job);
 /// The lanes to use along `columns` columns.
 int width_along(const Target& target, int64_t columns);
 
+/// Adds square.cl, for `width` vectors of `width` elements.
+void add_square(KernelBuilder& builder, DataType type, int width);
+
 /// A grid for sweep.cl.
 struct Sweep {
   int64_t rows = 1;

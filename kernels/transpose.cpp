@@ -69,6 +69,14 @@ bool moves_whole_vectors(const ir::View& view, const Coordinates& at, int width)
 
 }  // namespace
 
+void add_square(KernelBuilder& builder, DataType type, int width) {
+  builder.define("SQUARE", width);
+  builder.define("Line", vector_name(type, width));
+  builder.define("ZIP_LOW(a, b)", zip(0, width));
+  builder.define("ZIP_HIGH(a, b)", zip(width / 2, width));
+  builder.include("square.cl");
+}
+
 std::optional<Kernel> generate_transpose(KernelBuilder builder, const Job& job) {
   const Shape shape = job.task.write.view.shape();
   const int64_t size = job.result_type().size();
@@ -95,10 +103,9 @@ std::optional<Kernel> generate_transpose(KernelBuilder builder, const Job& job) 
 
     const int64_t strips = ceil_div(along_extent, 16 * width);
     const int64_t strip = ceil_div(along_extent, strips * width);
-    builder.define({{"ALONG", along_extent}, {"ACROSS", across_extent}, {"STRIP", strip}, {"SQUARE", width}});
-    builder.define("Line", vector_name(job.graph[node].type.data_type, width));
-    builder.define("ZIP_LOW(a, b)", zip(0, width));
-    builder.define("ZIP_HIGH(a, b)", zip(width / 2, width));
+    builder.define({{"ALONG", along_extent}, {"ACROSS", across_extent}, {"STRIP", strip}});
+    add_square(builder, job.graph[node].type.data_type, width);
+    builder.define_unroll("FINISH_UNROLL", has_short_epilogue(job));
     builder.add_function("Line", "read_across", {{"place"}, {"along"}, {"across"}},
                          builder.read(access, reading, width));
     ExpressionWriter writer(builder, job, width);

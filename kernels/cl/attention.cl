@@ -10,6 +10,7 @@
 // SPLIT                         the work-items that share those queries, each taking every SPLIT-th chunk
 // Run, RUN                      keys and values are read RUN neighbours at a time
 // Line, LINE                    and results are stored LINE at a time
+// SQUARE, transpose             from square.cl, on a CPU: queries and results turn in squares of WIDTH Lines
 // read_queries(o, batch, query, depth), read_keys(o, batch, key, depth), read_values(o, batch, key, column)
 // score(o, batch, query, key, sum)   scales and masks
 // ZEROES_NAN                    whether a row without a finite softmax gives zeros
@@ -19,6 +20,12 @@
 #define BLOCKS_IN_GROUP (GROUP_SIZE / SPLIT)
 #define COLUMNS (CEIL_DIV(VALUE_DEPTH, TILE) * TILE)
 #define FOR_EACH_VECTOR(j) UNROLL for (int j = 0; j < VECTORS; ++j)
+// A CPU's loops end with the last key. A GPU's are unrolled, and repeat it with no weight.
+#if ON_CPU && KEYS % CHUNK != 0
+#define CHUNK_KEYS min((int)(KEYS - first_key), CHUNK)
+#else
+#define CHUNK_KEYS CHUNK
+#endif
 
 typedef union {
   Run vector;
@@ -61,9 +68,9 @@ INLINE void add_chunk(Operands o, Partial* partial, Sum weights[CHUNK][VECTORS],
   Sum rescale[VECTORS];
   FOR_EACH_VECTOR(j) {
     Sum peak = partial->peak[j];
-    INNER_UNROLL for (int i = 0; i < CHUNK; ++i) peak = weights[i][j] > peak ? weights[i][j] : peak;
+    INNER_UNROLL for (int i = 0; i < CHUNK_KEYS; ++i) peak = weights[i][j] > peak ? weights[i][j] : peak;
     Sum total = (Sum)(0);
-    INNER_UNROLL for (int i = 0; i < CHUNK; ++i) total += weights[i][j] = relative_exp(weights[i][j], peak);
+    INNER_UNROLL for (int i = 0; i < CHUNK_KEYS; ++i) total += weights[i][j] = relative_exp(weights[i][j], peak);
     rescale[j] = relative_exp(partial->peak[j], peak);
     partial->peak[j] = peak;
     partial->total[j] = partial->total[j] * rescale[j] + total;
@@ -71,8 +78,8 @@ INLINE void add_chunk(Operands o, Partial* partial, Sum weights[CHUNK][VECTORS],
   INNER_UNROLL for (int column = 0; column < COLUMNS; column += TILE) {
     Sum sums[TILE][VECTORS];
     FOR_EACH_PAIR(i, TILE, j, VECTORS) sums[i][j] = partial->sums[column + i][j] * rescale[j];
-    INNER_UNROLL for (int k = 0; k < CHUNK; ++k) {
-      const Index key = KEYS % CHUNK == 0 ? first_key + k : min(first_key + k, (Index)(KEYS - 1));
+    INNER_UNROLL for (int k = 0; k < CHUNK_KEYS; ++k) {
+      const Index key = KEYS % CHUNK == 0 || ON_CPU ? first_key + k : min(first_key + k, (Index)(KEYS - 1));
       UNROLL for (int i = 0; i < TILE; i += RUN) {
         const RunLanes run = {read_values(o, batch, key, column + i)};
         FOR_EACH_PAIR(lane, RUN, j, VECTORS) sums[i + lane][j] += run.lanes[lane] * weights[k][j];
@@ -108,21 +115,47 @@ INLINE void merge_parts(Partial* partial, __local uint4* scratch) {
 }
 #endif
 
-/// Turns the sums of one query, which lie in one lane, back into a row.
-INLINE void store_row(Operands o, const Partial* partial, Index row, int lane) {
-  const float total = ((const float*)partial->total)[lane];
-  const float scale = 1 / total;
-  INNER_UNROLL for (int column = 0; column < VALUE_DEPTH; column += LINE) {
+INLINE void finish_line(Operands o, Index row, Index column, Line sums, float total) {
+  store_result(o, row, column, epilogue(o, row, column, ZEROES_NAN && !(total > 0) ? (Line)(0) : sums * (1 / total)));
+}
+
+#if ON_CPU
+INLINE void load_queries(Operands o, Index batch, Index query, int j, Sum queries[][VECTORS]) {
+  NO_UNROLL for (int depth = 0; depth < DEPTH; depth += SQUARE) {
+    Line lines[SQUARE];
+    UNROLL for (int i = 0; i < SQUARE; ++i) lines[i] = read_queries(o, batch, query + min(i, QUERIES - 1), depth);
+    transpose(lines);
+    UNROLL for (int i = 0; i < SQUARE; ++i) queries[depth + i][j] = lines[i];
+  }
+}
+
+/// Stores the lanes [first, end) of vector `j`, whose lane 0 belongs in `row`.
+INLINE void store_rows(Operands o, const Partial* partial, int j, Index row, int first, int end) {
+  NO_UNROLL for (int column = 0; column < VALUE_DEPTH; column += SQUARE) {
+    Line lines[SQUARE];
+    UNROLL for (int i = 0; i < SQUARE; ++i) lines[i] = partial->sums[min(column + i, COLUMNS - 1)][j];
+    transpose(lines);
+    NO_UNROLL for (int i = first; i < end; ++i)
+        finish_line(o, row + i, column, lines[i], ((const float*)&partial->total[j])[i]);
+  }
+}
+#else
+INLINE void load_queries(Operands o, Index batch, Index query, int j, Sum queries[][VECTORS]) {
+  UNROLL for (int depth = 0; depth < DEPTH; ++depth) queries[depth][j] = read_queries(o, batch, query, depth);
+}
+
+INLINE void store_rows(Operands o, const Partial* partial, int j, Index row, int first, int end) {
+  if (first >= end) return;
+  UNROLL for (int column = 0; column < VALUE_DEPTH; column += LINE) {
     union {
       Line vector;
       float lanes[LINE];
     } line;
-    UNROLL for (int i = 0; i < LINE; ++i) line.lanes[i] =
-        ((const float*)partial->sums[min(column + i, COLUMNS - 1)])[lane];
-    store_result(o, row, column,
-                 epilogue(o, row, column, ZEROES_NAN && !(total > 0) ? (Line)(0) : line.vector * scale));
+    UNROLL for (int i = 0; i < LINE; ++i) line.lanes[i] = partial->sums[min(column + i, COLUMNS - 1)][j];
+    finish_line(o, row, column, line.vector, partial->total[j]);
   }
 }
+#endif
 
 /// The queries of a block that lie before `end_query`.
 BODY void run_block(Operands o, Index batch, Index first_query, Index end_query, __local uint4* scratch) {
@@ -131,10 +164,8 @@ BODY void run_block(Operands o, Index batch, Index first_query, Index end_query,
   Index query[VECTORS];
   FOR_EACH_VECTOR(j) query[j] = QUERIES < WIDTH ? 0 : min(first_query + j * WIDTH, (Index)(QUERIES - WIDTH));
 
-  Sum queries[DEPTH][VECTORS];
-  INNER_UNROLL for (int depth = 0; depth < DEPTH; ++depth) {
-    FOR_EACH_VECTOR(j) queries[depth][j] = read_queries(o, batch, query[j], depth);
-  }
+  Sum queries[CEIL_DIV(DEPTH, WIDTH) * WIDTH][VECTORS];
+  INNER_UNROLL for (int j = 0; j < VECTORS; ++j) load_queries(o, batch, query[j], j, queries);
   Partial partial;
   FOR_EACH_VECTOR(j) {
     partial.peak[j] = (Sum)(-INFINITY);
@@ -144,7 +175,8 @@ BODY void run_block(Operands o, Index batch, Index first_query, Index end_query,
 
   for (Index first_key = part * CHUNK; first_key < KEYS; first_key += SPLIT * CHUNK) {
     Sum scores[CHUNK][VECTORS];
-    INNER_UNROLL for (int i = 0; i < CHUNK; i += TILE) score_tile(o, queries, batch, query, first_key + i, scores + i);
+    INNER_UNROLL for (int i = 0; i < CHUNK_KEYS; i += TILE)
+        score_tile(o, queries, batch, query, first_key + i, scores + i);
     add_chunk(o, &partial, scores, batch, first_key);
   }
 
@@ -152,10 +184,9 @@ BODY void run_block(Operands o, Index batch, Index first_query, Index end_query,
   merge_parts(&partial, scratch);
 #endif
   if (part > 0) return;
-  for (int index = 0; index < BLOCK && first_query + index < end_query; ++index) {
-    const int vector = index / WIDTH;
-    store_row(o, &partial, batch * QUERIES + first_query + index,
-              vector * WIDTH + (WIDTH == 1 ? 0 : first_query + index - query[vector]));
+  INNER_UNROLL for (int j = 0; j < VECTORS; ++j) {
+    store_rows(o, &partial, j, batch * QUERIES + query[j], first_query + j * WIDTH - query[j],
+               min(end_query - query[j], (Index)WIDTH));
   }
 }
 
