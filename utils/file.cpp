@@ -72,7 +72,13 @@ std::error_code write_then_rename(const fs::path& path, Parts parts, Readers rea
   if (error) return error;
   std::random_device random;
   const fs::path draft = target.parent_path() / fmt::format(".fusecl-{:08x}{:08x}", random(), random());
-  error = write_all(draft, O_CREAT | O_EXCL, parts, readers);
+  // Whoever could not read the old file must not be able to read the new one.
+  std::error_code absent;
+  const fs::file_status old = fs::status(target, absent);
+  const bool inherits = readers == Readers::as_umask_allows && fs::is_regular_file(old);
+  error = write_all(draft, O_CREAT | O_EXCL, parts, inherits ? Readers::owner : readers);
+  // Some file systems have no permissions to set.
+  if (inherits) chmod(draft.c_str(), static_cast<mode_t>(old.permissions() & fs::perms::all));
   if (!error) fs::rename(draft, target, error);
   if (error) unlink(draft.c_str());
   return error;

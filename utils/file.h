@@ -28,7 +28,8 @@ void release_pages(const std::shared_ptr<const void>& owner);
 enum class Readers : uint8_t { as_umask_allows, owner };
 
 /// Creates or replaces a file in an existing folder. Readers see the old file or the whole new one, even with
-/// several writers. Throws `InvalidError`, naming the file and the cause.
+/// several writers. One that is replaced keeps its permissions, unless `readers` is `owner`. Throws `InvalidError`,
+/// naming the file and the cause.
 void write_file(const std::filesystem::path& path, std::span<const std::byte> bytes,
                 Readers readers = Readers::as_umask_allows);
 void write_file(const std::filesystem::path& path, std::string_view text, Readers readers = Readers::as_umask_allows);

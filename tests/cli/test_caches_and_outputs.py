@@ -3,6 +3,7 @@
 import resource
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -78,6 +79,21 @@ def test_damage_in_pocls_cache_costs_one_build(fusecl, product, pocl_cache, kern
         for file in filter(Path.is_file, pocl_cache.rglob(pattern)):
             file.write_bytes(damage(file.read_bytes()))
         assert [builds_for_a_run(), builds_for_a_run()] == [1, 0], (pattern, damage)
+
+
+def test_builds_that_race_or_are_killed_leave_pocls_cache_usable(fusecl, product, pocl_cache):
+    def start():
+        return subprocess.Popen([fusecl.path, "bench", product, "--runs", "1"], stdout=subprocess.DEVNULL)
+
+    victim = start()
+    while victim.poll() is None and not any(pocl_cache.glob("*/*/program.bc")):
+        time.sleep(0.01)
+    victim.kill()
+    victim.wait()
+    assert [racer.wait() for racer in [start(), start()]] == [0, 0]
+    programs = set(pocl_cache.rglob("program.bc"))
+    assert start().wait() == 0
+    assert set(pocl_cache.rglob("program.bc")) == programs
 
 
 def test_pocls_cache_stays_in_use_where_no_record_can_be_kept(fusecl, product, pocl_cache):

@@ -37,6 +37,16 @@ TEST(File, ReplacingLeavesAMappingAndALinkIntact) {
   EXPECT_EQ(map_file(folder.path() / "file").text(), "new");
 }
 
+TEST(File, ReplacingKeepsThePermissions) {
+  const ScratchFolder folder;
+  const fs::path file = folder.write("old");
+  for (const fs::perms permissions : {fs::perms{0600}, fs::perms{0664}}) {
+    fs::permissions(file, permissions);
+    write_file(file, "new");
+    EXPECT_EQ(fs::status(file).permissions(), permissions);
+  }
+}
+
 TEST(File, AFailedWriteLeavesNothingBehind) {
   const ScratchFolder folder;
   create_folder(folder.path() / "taken");
