@@ -20,13 +20,21 @@ size_t default_batch(const DeviceInfo& device, int64_t pixels, size_t count) {
   return std::min(std::bit_floor(static_cast<size_t>(std::clamp<int64_t>(filling, 1, kMost))), std::bit_ceil(count));
 }
 
-/// Whether every tensor has a part for each item. One that does not joins them, as a dynamic quantization's range
-/// does, or belongs to a copy of the model for one item, which gains nothing.
-bool is_batched_throughout(const ir::Graph& graph, size_t items) {
-  for (ir::NodeId id = 0; id < graph.size(); ++id) {
-    if (!graph.is_static(id) && graph[id].type.size() % items != 0) return false;
+/// The sizes of the tensors that depend on the input.
+std::vector<int64_t> computed_sizes(const Graph& graph) {
+  const ir::Graph& nodes = *graph.ir();
+  std::vector<int64_t> sizes;
+  for (ir::NodeId id = 0; id < nodes.size(); ++id) {
+    if (!nodes.is_static(id)) sizes.push_back(nodes[id].type.size());
   }
-  return true;
+  return sizes;
+}
+
+/// Whether every tensor grows with the batch. One that does not joins the items, as a dynamic quantization's range or a
+/// mean over the batch does, or belongs to a copy of the model for one item, which gains nothing.
+bool is_batched_throughout(const Graph& graph, const Graph& with_twice_the_items) {
+  return std::ranges::equal(computed_sizes(graph), computed_sizes(with_twice_the_items),
+                            [](int64_t size, int64_t larger) { return larger == 2 * size; });
 }
 
 /// One of the `items` equal parts of `tensor`, along its first axis.
@@ -64,7 +72,8 @@ PictureBatches::PictureBatches(FolderWorkload workload, Device device, CompileOp
   if (batch || takes_any_size()) return;
   const size_t wanted = default_batch(device_.info(), item_.shape[axes_.height] * item_.shape[axes_.width], count);
   try {
-    if (wanted > 1 && is_batched_throughout(*batched_graph(item_.shape, wanted).ir(), wanted)) size_ = wanted;
+    if (wanted > 1 && is_batched_throughout(batched_graph(item_.shape, wanted), graph_for(item_.shape, 2 * wanted)))
+      size_ = wanted;
   } catch (const Error&) {
     // The model takes one picture at a time. Whatever else is wrong with it shows when it is compiled.
   }

@@ -4,6 +4,7 @@
 #include "frontends/tflite/batching.h"
 
 #include <algorithm>
+#include <set>
 
 namespace fusecl::tflite {
 namespace {
@@ -39,13 +40,34 @@ Body declare(const std::vector<Port>& inputs) {
   return body;
 }
 
+/// Whether an operator may move or combine elements along the first axis, and leave no trace of it in the shapes.
+bool hides_work_on_first_axis(std::string_view name, const Operation& op, const Shapes& single, const Shapes& batched) {
+  const auto holds_items = [&](size_t input) { return batched[input] != single[input]; };
+  if (name == "GATHER_ND" || op.options<schema::SequenceLstmOptions>().time_major()) return true;
+  if (name == "CUMSUM" || name == "REVERSE_V2") return std::ranges::count(op.axes(1, op.input(0)), 0) > 0;
+  if (name == "STRIDED_SLICE") {
+    const Shape steps = op.integers(3);
+    // With more terms than axes, an ellipsis in front may stand for none.
+    const bool first_is_unsure = steps.size() > single[0].size();
+    return !steps.empty() && (first_is_unsure ? std::ranges::min(steps) : steps[0]) < 0;
+  }
+  if (name == "EMBEDDING_LOOKUP") return holds_items(1);
+  if (name == "GATHER") return holds_items(0) && op.options<schema::GatherOptions>().axis() % op.input(0).rank() == 0;
+  if (name.ends_with("SOFTMAX") || name.ends_with("NORMALIZATION")) return single[0].size() == 1;
+  // Broadcasting lines up the last axes, so operands of different ranks have their items along different axes.
+  std::set<size_t> ranks;
+  for (size_t input = 0; input < op.input_count(); ++input) {
+    if (holds_items(input)) ranks.insert(single[input].size());
+  }
+  return ranks.size() > 1;
+}
+
 /// Whether an operator that had the shapes `single` for one item treats each item on its own with `batched`.
 bool keeps_items_apart(std::string_view name, const Operation& op, const Shapes& single, const Shapes& batched,
                        int64_t items) {
   if (batched == single) return true;
-  if (batched.size() != single.size() || name == "GATHER_ND" || op.options<schema::SequenceLstmOptions>().time_major())
-    return false;
-  // Other operators may work along the first axis, which is harmless only where an item has one entry on it.
+  if (batched.size() != single.size() || hides_work_on_first_axis(name, op, single, batched)) return false;
+  // Other operators may work along the first axis, which is sure to show only where an item has one entry on it.
   const bool works_on_rows = name == "RESHAPE" || name == "FULLY_CONNECTED";
   for (size_t index = 0; index < single.size(); ++index) {
     if (index < op.input_count() && batched[index] == single[index]) continue;

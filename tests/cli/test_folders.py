@@ -110,6 +110,8 @@ def test_pictures_share_a_run_only_where_they_stay_apart(report, refusal, pictur
 
     joined = [node("ReduceMax", ["x"], "largest"), node("Sub", ["x", "largest"], "y")]
     assert report(*run(joined))["batch"] == 1
+    centred = [node("ReduceMean", ["x"], "mean", axes=[0]), node("Sub", ["x", "mean"], "y")]
+    assert report(*run(centred))["batch"] == 1
     turned = [node("Transpose", ["x"], "y", perm=[2, 0, 1, 3])]
     assert report(*run(turned))["batch"] == 1
     assert "does not start with the batch" in refusal(*run(turned), "--batch", 2)

@@ -86,6 +86,40 @@ def test_batch_equals_single_runs(fusecl, name, batch):
     assert_close(singles[0], LiteRT(fixture(name)).run(items[:1]), 2e-2 if "int8" in name else FLOAT_TOLERANCE)
 
 
+def reversed_slice(model, x):
+    bounds = [model.constant(values, "int32") for values in ([0, 0], [0, 0], [-1, 1])]
+    model.add("STRIDED_SLICE", [x, *bounds], options("StridedSlice", beginMask=3, endMask=3))
+
+
+def row_sums(model, x):
+    return model.add("SUM", [x, model.constant([1], "int32")], options("Reducer"))
+
+
+def zero_indices(model, x):
+    small = model.add("MUL", [row_sums(model, x), model.constant(0.1)], options("Mul"))
+    return model.add("CAST", [small], dtype="int32")
+
+
+# On a batch of 3, each of these would have the right shape and the wrong elements.
+MIXERS = {
+    "broadcast": lambda model, x: model.add("SUB", [x, row_sums(model, x)], options("Sub")),
+    "cumsum": lambda model, x: model.add("CUMSUM", [x, model.constant(0, "int32")], options("Cumsum")),
+    "gather": lambda model, x: model.add("GATHER", [x, zero_indices(model, x)], options("Gather")),
+    "reverse": lambda model, x: model.add("REVERSE_V2", [x, model.constant([0], "int32")]),
+    "slice": reversed_slice,
+    "softmax": lambda model, x: model.add("SOFTMAX", [row_sums(model, x)], options("Softmax", beta=1)),
+}
+
+
+@pytest.mark.parametrize("name", MIXERS)
+def test_items_stay_apart_where_the_shapes_do_not_show_it(fusecl, tmp_path, name):
+    model = Assembler()
+    MIXERS[name](model, model.input([1, 3]))
+    path, items = model.write(tmp_path), uniform(3, 1, 3).astype(np.float32)
+    singles = [LiteRT(path).run([item])[-1] for item in items]
+    assert_close(fusecl.run(path, np.concatenate(items), "--batch", 3)[-1:], [np.concatenate(singles)])
+
+
 def test_sums_do_not_overflow_in_f16(fusecl):
     for mean in fusecl.run(fixture("half_range_f32"), np.full((1, 112, 112, 2), 10, np.float32), "--precision", "f16"):
         np.testing.assert_allclose(mean, 10, rtol=2e-3)
