@@ -18,7 +18,6 @@ constexpr double kCallCycles = 300;
 constexpr double kFarBytesPerCycle = 16;
 /// The same for weights, which the loops prefetch.
 constexpr double kWeightBytesPerCycle = 32;
-constexpr double kUsablePartOfCache = 0.6;
 
 constexpr size_t kMostStepsInBands = 48;
 constexpr int64_t kMostBandsForEachCore = 64;
@@ -39,7 +38,7 @@ class Planner {
         cores_(target.device.compute_units),
         most_bands_(target.has_cpu_memory() ? cores_ * kMostBandsForEachCore : 0),
         wake_cycles_(target.wake_cycles),
-        cache_bytes_(static_cast<double>(target.cache_bytes()) * kUsablePartOfCache),
+        cache_bytes_(static_cast<double>(target.cache_bytes())),
         best_(steps.size() + 1),
         weight_bytes_(steps.size()),
         other_bytes_(steps.size()) {

@@ -34,7 +34,10 @@ GemmConfig with_cpu_blocks(const Target& target, const GemmProblem& problem, Gem
   config.block_n = config.tile_n();
   config = with_largest_blocks(problem, config);
 
-  const int64_t wanted = target.cpu_tiles(problem.flops() / 2 / config.width / problem.elements_in_word());
+  // More blocks would share the work more evenly, but each reads its operands anew.
+  constexpr int64_t kBlocksForEachCore = 8;
+  const int64_t wanted = std::min(target.cpu_tiles(problem.flops() / 2 / config.width / problem.elements_in_word()),
+                                  kBlocksForEachCore * target.device.compute_units);
   const auto blocks = [&] {
     return problem.batches * ceil_div(problem.m, config.block_m) * ceil_div(problem.n, config.block_n);
   };
