@@ -98,11 +98,11 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
   }
   std::vector<std::string> arguments;
   for (size_t index = 0; index < node.operands.size(); ++index) arguments.push_back(operand(node, index, at));
-  const std::optional<int32_t> zero_point = builder_.target().is_cpu() ? positive_zero_point(job_, id) : std::nullopt;
-  if (zero_point) arguments.push_back(std::to_string(*zero_point));
-  const std::string result = call(fmt::format("op_{}{}{}", may_be_coarse(builder_, job_, node) ? "coarse_" : "",
-                                              ir::name_of(node.op), zero_point ? "_positive" : ""),
-                                  operand_type, fmt::format("{}", fmt::join(arguments, ", ")));
+  if (const auto form = builder_.target().is_cpu() ? short_requantize(job_, id) : std::nullopt)
+    return call(form->function, operand_type, fmt::format("{}, {}", fmt::join(arguments, ", "), form->zero_point));
+  const std::string result =
+      call(fmt::format("op_{}{}", may_be_coarse(builder_, job_, node) ? "coarse_" : "", ir::name_of(node.op)),
+           operand_type, fmt::format("{}", fmt::join(arguments, ", ")));
   const bool can_overflow =
       !node.is(ir::ScalarOp::minimum) && !node.is(ir::ScalarOp::maximum) && !node.is(ir::ScalarOp::select);
   return is_8_bit_integer(type) && can_overflow ? convert(result, DataType::i32, type) : result;

@@ -26,17 +26,19 @@ std::optional<double> follow(const Job& job, ir::NodeId& id, ir::ScalarOp op) {
 
 }  // namespace
 
-std::optional<int32_t> positive_zero_point(const Job& job, ir::NodeId id) {
+std::optional<ShortRequantize> short_requantize(const Job& job, ir::NodeId id) {
   const ir::Node& node = job.graph[id];
   if (!node.is(ir::ScalarOp::requantize) || !lies_between(job.graph[node.operands[1]], 0, INT32_MAX) ||
-      !lies_between(job.graph[node.operands[2]], -31, -2)) {
+      !lies_between(job.graph[node.operands[2]], -31, -1)) {
     return std::nullopt;
   }
   const double zero_point = follow(job, id, ir::ScalarOp::add).value_or(0);
   const std::optional<double> lowest = follow(job, id, ir::ScalarOp::maximum);
-  if (!lowest || *lowest < zero_point || std::abs(zero_point) > UINT8_MAX) return std::nullopt;
   // Before a longer shift, 32 bits have no room for it.
-  return lies_between(job.graph[node.operands[2]], -22, -2) ? static_cast<int32_t>(zero_point) : 0;
+  const bool has_room = std::abs(zero_point) <= UINT8_MAX && lies_between(job.graph[node.operands[2]], -22, -1);
+  const bool drops_negatives = lowest && *lowest >= zero_point && std::abs(zero_point) <= UINT8_MAX;
+  return ShortRequantize{drops_negatives ? "op_requantize_positive" : "op_requantize_down",
+                         has_room ? static_cast<int32_t>(zero_point) : 0};
 }
 
 }  // namespace fusecl::kernels

@@ -1,13 +1,18 @@
-// Recognising the requantizations that need only half the instructions.
+// Recognising the requantizations that need fewer instructions.
 #pragma once
 
 #include "kernels/expression.h"
 
 namespace fusecl::kernels {
 
-/// The last argument of `op_requantize_positive`, if that can stand for the member `id` of `job`: it shifts right by at
-/// least two bits, and all that follows is a zero point and a lower bound that no negative result passes, as with a
-/// ReLU.
-std::optional<int32_t> positive_zero_point(const Job& job, ir::NodeId id);
+/// A function of fixed_point.cl, and its last argument.
+struct ShortRequantize {
+  std::string_view function;
+  int32_t zero_point = 0;
+};
+
+/// What can stand for the member `id` of `job`, if that shifts to the right. It is shortest where all that follows is a
+/// zero point and a lower bound that no negative result passes, as with a ReLU.
+std::optional<ShortRequantize> short_requantize(const Job& job, ir::NodeId id);
 
 }  // namespace fusecl::kernels

@@ -3,7 +3,7 @@
 // Longs       WIDTH longs
 // LongPairs   WIDTH / 2 longs, where WIDTH is above 1
 
-/// (a * b + 2^30 + 2^32 * carry) >> bits. With 31 and no carry it is the product of two Q31 numbers, with ties rounded
+/// (a * b + 2^30 + 2^31 * carry) >> bits. With 31 and no carry it is the product of two Q31 numbers, with ties rounded
 /// upwards. A carry that many rows share costs nothing.
 INLINE Vector rounded_product(Vector a, Vector b, Vector carry, int bits) {
 #if WIDTH >= 8
@@ -11,14 +11,15 @@ INLINE Vector rounded_product(Vector a, Vector b, Vector carry, int bits) {
   const LongPairs pairs_a = AS(LongPairs, a);
   const LongPairs pairs_b = AS(LongPairs, b);
   const LongPairs carries = AS(LongPairs, carry);
-  const LongPairs even = (pairs_a << 32 >> 32) * (pairs_b << 32 >> 32) + (carries << 32 | 1 << 30);
-  const LongPairs odd = (pairs_a >> 32) * (pairs_b >> 32) + (carries >> 32 << 32 | 1 << 30);
+  const LongPairs even = (pairs_a << 32 >> 32) * (pairs_b << 32 >> 32) + (carries << 32 >> 1 | 1 << 30);
+  const LongPairs odd = (pairs_a >> 32) * (pairs_b >> 32) + (carries >> 32 << 31 | 1 << 30);
 #if WIDTH == 16
   if (bits == 32) return (Vector)(AS(Vector, even).odd, AS(Vector, odd).odd).s08192a3b4c5d6e7f;
+  if (bits == 0) return (Vector)(AS(Vector, even).even, AS(Vector, odd).even).s08192a3b4c5d6e7f;
 #endif
   return (JOIN(LANES_, WIDTH) & 1) == 0 ? AS(Vector, even >> bits) : AS(Vector, odd << (32 - bits));
 #else
-  return CONVERT(Vector, (CONVERT(Longs, a) * CONVERT(Longs, b) + (1 << 30)) >> bits) + (carry << (32 - bits));
+  return CONVERT(Vector, (CONVERT(Longs, a) * CONVERT(Longs, b) + (CONVERT(Longs, carry) << 31 | 1 << 30)) >> bits);
 #endif
 }
 
@@ -31,10 +32,18 @@ INLINE Vector op_requantize(Vector x, Vector multiplier, Vector shift) {
   return scaled < 0 ? op_negate(magnitude) : magnitude;
 }
 
-/// The same for a shift of -2 or less, except that a negative result may be another one that is not above 0. Both
-/// roundings then go upwards, so the product's lowest bit plays no part, and its upper half will do.
-/// `zero_point` is added in passing, so that the compiler can drop the caller's own addition of it.
+// For a shift to the right and a multiplier that is not negative, both roundings can be added to the product, and its
+// upper half shifted. `zero_point` is added in passing, so that the compiler can drop the caller's own addition of it.
+
+INLINE Vector op_requantize_down(Vector x, Vector multiplier, Vector shift, int zero_point) {
+  const Vector carry = (Vector)(2 * zero_point + 1) << (-1 - shift);
+  // To round its ties away from zero, a negative product loses 2^31, which the lower half may have to borrow.
+  const Vector borrow = (x & ~rounded_product(x, multiplier, carry, 0)) >> 31;
+  return ((rounded_product(x, multiplier, carry, 32) + borrow) >> (-1 - shift)) - zero_point;
+}
+
+/// The same, except that a negative result may be another one that is not above 0.
 INLINE Vector op_requantize_positive(Vector x, Vector multiplier, Vector shift, int zero_point) {
-  const Vector carry = (Vector)(2 * zero_point + 1) << (-2 - shift);
+  const Vector carry = (Vector)(2 * zero_point + 1) << (-1 - shift);
   return (rounded_product(x, multiplier, carry, 32) >> (-1 - shift)) - zero_point;
 }

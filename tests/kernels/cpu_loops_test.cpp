@@ -59,7 +59,7 @@ TEST_F(CpuLoops, WideEightBitProductsSumEachRowOnce) {
   EXPECT_TRUE(matches_reference(graph_, target_));
 }
 
-TEST_F(CpuLoops, RequantizingBeforeALowerBoundRoundsAlike) {
+TEST_F(CpuLoops, ShortFormsOfRequantizingRoundAlike) {
   // Small sums and even multipliers tie often, in both roundings.
   std::vector<int32_t> multipliers;
   std::vector<int32_t> shifts;
@@ -77,10 +77,12 @@ TEST_F(CpuLoops, RequantizingBeforeALowerBoundRoundsAlike) {
   graph_.out(clamp(requantized(0) + 5, 5, INT32_MAX));
   graph_.out(clamp(requantized(-1) + 5, 4, INT32_MAX));
   graph_.out(clamp(requantized(1) + 5, 5, INT32_MAX));
+  graph_.out(clamp(requantized(2) + 5, 5, INT32_MAX));
   // Shifts of up to 22 bits take the zero point in.
   for (int32_t& shift : shifts) shift = std::max(shift, -22);
   graph_.out(clamp(requantized(0) + 255, 255, INT32_MAX));
   graph_.out(clamp(requantized(-1) + -255, -255, INT32_MAX));
+  graph_.out(requantized(1) + -128);
   Tensor input(sums.type());
   for (int64_t index = 0; index < input.size(); ++index) {
     const int64_t row = index / 60 - 200;
@@ -89,7 +91,8 @@ TEST_F(CpuLoops, RequantizingBeforeALowerBoundRoundsAlike) {
                                          : row % 2 == 0 ? row / 2
                                                         : row * 10'000'019));
   }
-  EXPECT_EQ(occurrences("= op_requantize_positive"), 3);
+  EXPECT_EQ(occurrences("= op_requantize_positive"), 3);  // Two of the four have the same body.
+  EXPECT_EQ(occurrences("= op_requantize_down"), 2);
   EXPECT_TRUE(matches_reference(graph_, target_, {input}));
 }
 
