@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <concepts>
 #include <unordered_map>
@@ -13,37 +11,48 @@ namespace {
 /// Larger constants are equal only if they share their memory.
 constexpr size_t kMostBytesCompared = 1024;
 
-/// Equal nodes have equal keys, and few others share one. For a constant it settles the elements.
-std::string key_of(const Node& node) {
-  std::string key = fmt::format("{} {} {}", name_of(node.op), to_string(node.type), fmt::join(node.operands, " "));
-  if (const auto* slice = node.as<Slice>()) return key + to_string(slice->begin);
+/// Equal nodes have equal hashes, and few others share one.
+size_t hash_of(const Node& node) {
+  size_t hash = std::hash<std::string_view>()(name_of(node.op));
+  const auto mix = [&](const auto& numbers) {
+    for (const auto number : numbers) hash = hash * 1'000'003 + static_cast<size_t>(number);
+  };
+  mix(node.operands);
+  mix(node.type.shape);
+  if (const auto* slice = node.as<Slice>()) mix(slice->begin);
   if (const auto* constant = node.as<Constant>()) {
     const std::span<const std::byte> bytes = constant->tensor.bytes();
-    if (bytes.size() > kMostBytesCompared) return key + fmt::format("{}", fmt::ptr(bytes.data()));
-    key.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    if (bytes.size() > kMostBytesCompared) return hash ^ std::hash<const void*>()(bytes.data());
+    hash ^= std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   }
-  return key;
+  return hash;
 }
 
-bool same_attributes(const Node& a, const Node& b) {
+bool same_elements(const Constant& a, const Constant& b) {
+  const std::span<const std::byte> bytes = a.tensor.bytes();
+  return bytes.data() == b.tensor.bytes().data() ||
+         (bytes.size() <= kMostBytesCompared && std::ranges::equal(bytes, b.tensor.bytes()));
+}
+
+bool are_equal(const Node& a, const Node& b) {
   const auto equals_b = [&]<class T>(const T& op) {
-    if constexpr (std::equality_comparable<T>) {
-      return b.is<T>() && op == *b.as<T>();
-    } else {
-      return std::is_same_v<T, Constant>;
-    }
+    if constexpr (std::is_same_v<T, Constant>) return b.is<T>() && same_elements(op, *b.as<T>());
+    if constexpr (std::equality_comparable<T>) return b.is<T>() && op == *b.as<T>();
+    return false;
   };
-  return a.type == b.type && std::visit(equals_b, a.op);
+  return a.operands == b.operands && a.type == b.type && std::visit(equals_b, a.op);
 }
 
 }  // namespace
 
 Graph merge_common_subexpressions(const Graph& graph) {
-  std::unordered_map<std::string, std::vector<NodeId>> seen;
+  std::unordered_multimap<size_t, NodeId> seen(graph.size());
   return rewrite(graph, [&](Rewriter& result, const Node& node) -> Replacement {
-    std::vector<NodeId>& alike = seen[key_of(node)];
-    const auto equal = std::ranges::find_if(alike, [&](NodeId id) { return same_attributes(result[id], node); });
-    return equal != alike.end() ? *equal : alike.emplace_back(result.keep());
+    const size_t hash = hash_of(node);
+    const auto [first, end] = seen.equal_range(hash);
+    const auto equal =
+        std::find_if(first, end, [&](const auto& entry) { return are_equal(result[entry.second], node); });
+    return (equal != end ? equal : seen.emplace(hash, result.keep()))->second;
   });
 }
 
