@@ -108,6 +108,7 @@ class Planner {
     double cycles = 0;
     double weights = 0;
     double largest_step = 0;
+    double read_bytes = 0;
     double repeats = 0;
     for (size_t index = end; index-- > first_ && end - index <= kMostStepsInBands;) {
       const std::optional<kernels::Range> band = walk.step_back();
@@ -127,11 +128,14 @@ class Planner {
                 far_bytes / kFarBytesPerCycle;
       weights += weight_bytes_[index];
       largest_step = std::max(largest_step, bytes);
+      read_bytes += bytes - result_bytes;
       if (index + 1 == end) continue;
 
       double input_bytes = 0;
       for (const auto& [id, elements] : walk.needs())
         input_bytes += static_cast<double>(elements.size() * size_of(flow_.storage(id).data_type));
+      // A transposing step touches only a little of the range that it needs.
+      input_bytes = std::min(input_bytes, read_bytes);
       const double weight_reads = weights + largest_step > cache_bytes_ ? repeats : 1;
       offers.push_back({best_[index].cycles + launch_cycles(groups) + repeats * cycles +
                             far_part(repeats * input_bytes) / kFarBytesPerCycle +

@@ -34,14 +34,26 @@ double access_cost(const Target& target, const Addressing& address, int width) {
   return in_run + 2 + scattered * width / static_cast<double>(address.run_length);
 }
 
+/// The lengths that a row may have: some last axes of the result or, on a CPU, a view's runs in memory.
+std::vector<int64_t> row_lengths(const Target& target, const TensorType& type, const std::vector<ir::View>& views) {
+  std::vector<int64_t> lengths;
+  for (int axis = 0; axis <= type.rank(); ++axis) lengths.push_back(element_count(type.shape, axis, type.rank()));
+  if (!target.is_cpu()) return lengths;
+  for (const ir::View& view : views) {
+    if (element_count(view.shape()) != type.size()) continue;
+    const ir::Axes axes = view.partition({type.size()}).value().front();
+    if (!axes.empty() && std::ranges::count(lengths, axes.back().extent) == 0) lengths.push_back(axes.back().extent);
+  }
+  return lengths;
+}
+
 /// Long rows waste few lanes, but short ones may keep a broadcast or a transposed operand from being gathered.
 Sweep cheapest_grid(const Target& target, const Job& job, int widest) {
   const TensorType& type = job.result_type();
   const std::vector<ir::View> views = views_of(job);
   Sweep best;
   double best_cost = std::numeric_limits<double>::infinity();
-  for (int axis = 0; axis <= type.rank(); ++axis) {
-    const int64_t columns = element_count(type.shape, axis, type.rank());
+  for (const int64_t columns : row_lengths(target, type, views)) {
     Sweep sweep{type.size() / columns, columns, std::min(width_along(target, columns), widest),
                 target.is_cpu() ? vector_operations(job) : static_cast<double>(job.task.group.members.size())};
     // On a GPU each visit is a work-item, and starting one costs more than gathering a vector does.

@@ -119,7 +119,13 @@ std::optional<Kernel> generate_transpose(KernelBuilder builder, const Job& job) 
     const int64_t visits =
         size / along_extent / across_extent * ceil_div(along_extent, strip * width) * ceil_div(across_extent, width);
     const size_t operations = job.task.group.members.size();
-    const Sweep sweep{visits, 1, 1, static_cast<double>(strip * width * (8 + operations))};
+    Sweep sweep{visits, 1, 1, static_cast<double>(strip * width * (8 + operations))};
+    // Where a visit stores whole rows of the result, it is a row of a band.
+    if (strips == 1 && across.end == along.first && along.end == std::ssize(shape)) {
+      sweep.band_rows = rows_of(job, width * along_extent);
+      sweep.band_rows.item_elements = across_extent * along_extent;
+      sweep.band_rows.items = size / sweep.band_rows.item_elements;
+    }
     return finish_sweep(std::move(builder), operations == 0 ? "copy" : "elementwise", sweep,
                         static_cast<double>(operations * size));
   }

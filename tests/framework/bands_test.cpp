@@ -63,6 +63,24 @@ TEST_F(BandsTest, CarryQueriesFromAttentionToTheNextKeys) {
   EXPECT_EQ(banded_["attention"], 2);
 }
 
+TEST_F(BandsTest, StartWithTheCopyThatPutsChannelsLast) {
+  graph_.out(max_pool(transpose(graph_.in({2, 21, 83, 51}), {0, 2, 3, 1}), {.window = {3, 3}}));
+  EXPECT_TRUE(launches_match_steps(graph_, eager_cpu(3), banded_));
+  EXPECT_EQ(banded_["copy"], 1);
+}
+
+TEST_F(BandsTest, AreFewerThanManyCoresWhereThatSavesLaunches) {
+  Value x = graph_.in({1, 14, 14, 32});
+  for (int block = 0; block < 3; ++block) x = inverted_residual(x);
+  graph_.out(x);
+  const Plan planned = plan(32);
+  ASSERT_EQ(planned.launches.size(), 1);
+  EXPECT_GT(planned.launches[0].groups, 1);
+  EXPECT_LT(planned.launches[0].groups, 32);
+  EXPECT_TRUE(launches_match_steps(graph_, eager_cpu(32), banded_));
+  EXPECT_GT(banded_["depthwise"], 0);
+}
+
 TEST_F(BandsTest, KeepAWideTensorInTheCacheEvenOnOneCore) {
   graph_.out(inverted_residual(graph_.in({1, 128, 128, 16})));
   for (const int cores : {1, 2, 8}) {
