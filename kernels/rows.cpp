@@ -22,6 +22,8 @@ struct RowConfig {
   int64_t lines_per_item = 1;
   /// Whether a work-item has room to keep a reduction's operand for the later passes.
   bool keeps_values = false;
+  /// Whether two totals take the steps in turns, so that a CPU need not wait for each before it starts the next.
+  bool takes_turns = false;
 };
 
 int64_t power_of_two_above(int64_t value) {
@@ -38,6 +40,7 @@ RowConfig configure(const Target& target, const ir::RowShape& shape, size_t memb
     config.lines_per_item =
         ceil_div(config.lines, target.cpu_tiles(static_cast<double>(config.lines * steps * (2 * members + 2))));
     config.keeps_values = steps <= 2048;
+    config.takes_turns = steps >= 32;
     return config;
   }
   const auto largest_group =
@@ -129,13 +132,19 @@ Kernel generate_rows(KernelBuilder builder, const Job& job) {
     const std::string value = inner.value(node.operands[0], at_place);
     std::string statements = inner.take_statements(2);
     statements += fmt::format("    total{0} = accumulate{0}(total{0}, {1}, place.column);\n", suffix, value);
+    std::string total = "total" + suffix;
+    if (config.takes_turns) {
+      body += fmt::format("  {1} other{0} = start{0}();\n", suffix, vector);
+      statements += fmt::format("    swap{0}(&total{0}, &other{0});\n", suffix);
+      total = fmt::format("accumulate{0}(total{0}, other{0}, 0)", suffix);
+    }
     if (config.keeps_values && !has_one_value_per_line(job.task.result)) {
       body += fmt::format("  {} kept{}[STEPS];\n", vector, suffix);
       statements += fmt::format("    kept{}[step] = {};\n", suffix, value);
       writer.bind(node.operands[0], fmt::format("kept{}[step]", suffix));
     }
-    body += fmt::format("  {1} total{0} = start{0}();\n{2}  total{0} = finish{0}(total{0}, line, scratch);\n", suffix,
-                        vector, pass(statements));
+    body += fmt::format("  {1} total{0} = start{0}();\n{2}  total{0} = finish{0}({3}, line, scratch);\n", suffix,
+                        vector, pass(statements), total);
     writer.bind(id, "total" + suffix);
   }
 

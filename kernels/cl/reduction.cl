@@ -16,6 +16,12 @@ INLINE Vector accumulate(Vector total, Vector value, Index column) {
   return COMBINE(total, value);
 }
 
+INLINE void swap(Vector* a, Vector* b) {
+  const Vector first = *a;
+  *a = *b;
+  *b = first;
+}
+
 /// The line's total, in each work-item that shares the line and in each lane that holds it.
 INLINE Vector finish(Vector total, Line line, __local uint4* scratch) {
 #if INNER == 1 && WIDTH >= 16
