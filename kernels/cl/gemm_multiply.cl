@@ -32,6 +32,7 @@ INLINE Share share_of(Operands o, Index batch, Index word, Index depth, Index co
     UNROLL for (int j = 0; j < VECTORS; ++j) rhs[j] =                                                               \
         read_panel(o, batch, (first_word) + word, column, j IMAGE_ARGUMENT);                                        \
     UNROLL for (int i = 0; i < TILE_M; ++i) multiply_row(tile, i, (lhs)[i * (Index)(pitch) + word], rhs);           \
+    if (ROW_OF_ONES) multiply_row(tile, SUM_ROWS - 1, 0x01010101, rhs);                                             \
   }
 
 INLINE Sum read_panel(Operands o, Index batch, Index word, Index column, int j IMAGE_PARAMETER) {

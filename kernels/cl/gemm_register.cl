@@ -70,8 +70,8 @@ INLINE void multiply_windows(Operands o, Tile* tile, LhsRow first, Index batch, 
 #endif
 
 /// What the right zero point adds to each sum of a row (see gemm_tile.cl), for all of the row's tiles to start from.
-INLINE void find_row_terms(LHS_SPACE const Word* lhs, Index depth, Sum terms[TILE_M]) {
-  UNROLL for (int i = 0; i < TILE_M; ++i) terms[i] = (Sum)(0);
+INLINE void find_row_terms(LHS_SPACE const Word* lhs, Index depth, Sum terms[SUM_ROWS]) {
+  UNROLL for (int i = 0; i < SUM_ROWS; ++i) terms[i] = (Sum)(0);
 #if ROW_SUM_FACTOR != 0
   NO_UNROLL for (Index word = 0; word < depth; ++word) {
     UNROLL for (int i = 0; i < TILE_M; ++i) terms[i] =
@@ -125,7 +125,7 @@ BODY void run_block(Operands o, Index batch, Index block_m, int downs, Index end
 #else
       __global const Word* lhs = lhs_address(o, batch, m, first_word);
 #endif
-      Sum row_terms[TILE_M];
+      Sum row_terms[SUM_ROWS];
       find_row_terms(lhs, depth, row_terms);
       NO_UNROLL for (int across = 0; across < acrosses && block_n + across * TILE_N < N; ++across) {
         // The bound changes nothing, but shows the compiler which vectors are always whole.

@@ -23,14 +23,19 @@
 //
 //     sum (a' - LHS_ZERO)(b' - RHS_ZERO) = sum a'b' - RHS_ZERO sum a' - LHS_ZERO sum (b' - RHS_ZERO)
 //
-// A column of ones beside the tile collects the second term, and the third is computed ahead for each column.
+// A column of ones beside the tile collects the second term, and the third is computed ahead for each column or,
+// where ROW_OF_ONES is defined, collected by such a row below the tile.
+#ifndef ROW_OF_ONES
+#define ROW_OF_ONES 0
+#endif
+#define SUM_ROWS (TILE_M + ROW_OF_ONES)
 #define SUM_VECTORS (VECTORS + (RHS_ZERO != 0))
 
 typedef struct {
-  Sum sums[TILE_M][SUM_VECTORS];
+  Sum sums[SUM_ROWS][SUM_VECTORS];
 } Tile;
 
-#define FOR_EACH_SUM(i, j) FOR_EACH_PAIR(i, TILE_M, j, SUM_VECTORS)
+#define FOR_EACH_SUM(i, j) FOR_EACH_PAIR(i, SUM_ROWS, j, SUM_VECTORS)
 
 INLINE void clear_tile(Tile* tile) {
   FOR_EACH_SUM(i, j) tile->sums[i][j] = (Sum)(0);
@@ -79,7 +84,9 @@ INLINE WideSum exact_sum(Operands o, const Tile* tile, Index i, Index j, Index b
 #if RHS_ZERO != 0
   sum -= RHS_ZERO * tile->sums[i][VECTORS];
 #endif
-#if LHS_ZERO != 0
+#if ROW_OF_ONES
+  sum -= LHS_ZERO * (tile->sums[TILE_M][j] - COLUMN_SUM_OF_ZEROS);
+#elif LHS_ZERO != 0
   sum -= LHS_ZERO * (read_column_sums(o, batch, column) - COLUMN_SUM_OF_ZEROS);
 #endif
   return CONVERT_VECTOR(WideSum, sum);

@@ -31,6 +31,9 @@ struct GemmProblem {
   bool is_integer = false;
   /// Whether each row of a tile takes one more vector, for the sums that a right zero point needs.
   bool needs_row_sums = false;
+  /// Whether so few rows meet a right operand that is no constant, that a CPU reads it only once: the loop makes its
+  /// words, and each tile takes a row of ones for the sums that a left zero point needs.
+  bool is_flat = false;
   /// These three are set only where the matrix units may be used.
   MatrixFormat matrix_format = MatrixFormat::none;
   /// Whether the left operand lies in aligned pieces of 16 bytes, in that format.

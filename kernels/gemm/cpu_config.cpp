@@ -75,7 +75,7 @@ bool sums_rows_apart(const GemmProblem& problem, const GemmConfig& config) {
 // The core starts two multiply-adds and two loads in each cycle, and needs four before it can add to the same sum
 // again.
 double cpu_cycles(const GemmProblem& problem, const GemmConfig& config) {
-  const double sums = config.tile_m * sums_in_row_of(problem, config);
+  const double sums = (config.tile_m + static_cast<int>(problem.is_flat)) * sums_in_row_of(problem, config);
   // The right operand streams from the second-level cache, at about a vector for every two cycles.
   const double step = std::max({sums / 2, (config.tile_m + config.vectors) / 2.0, 2.0 * config.vectors, 4.0}) +
                       0.1 * (config.tile_m + 2 * config.vectors);
@@ -94,7 +94,8 @@ void offer_cpu_configs(const Target& target, const GemmProblem& problem, Offers&
     // With no register to spare, the compiler spills a sum of integers in each round.
     const int free_registers =
         target.device.vector_registers - copies * (config.vectors + 1) - (problem.is_integer ? 3 - copies : 0);
-    const auto tallest = std::min<int64_t>({free_registers / sums_in_row, 12, problem.m});
+    const auto tallest =
+        std::min<int64_t>({free_registers / sums_in_row - static_cast<int>(problem.is_flat), 12, problem.m});
     for (config.tile_m = std::max(static_cast<int>(tallest) / 2, 1); config.tile_m <= tallest; ++config.tile_m) {
       offers.emplace(cpu_cycles(problem, config), with_cpu_blocks(target, problem, config));
     }

@@ -192,6 +192,11 @@ class GemmGenerator {
     const int rhs_zero = problem_.is_integer ? product_.zero_points.rhs + product_.rhs_shift : 0;
     const bool has_row_terms = config_.loop == GemmLoop::registers && sums_rows_apart(problem_, config_);
     builder_.define({{"RHS_ZERO", has_row_terms ? 0 : rhs_zero}, {"ROW_SUM_FACTOR", has_row_terms ? -rhs_zero : 0}});
+    if (lhs_zero != 0 && problem_.is_flat) {
+      builder_.define("ROW_OF_ONES", 1);
+      builder_.define("COLUMN_SUM_OF_ZEROS", static_cast<int32_t>(run_pitch(target_, problem_, config_) * rhs_zero));
+      return;
+    }
     if (lhs_zero == 0 || words_in_place(lowering_, product_, config_) || packs_words(lowering_, product_)) return;
 
     // [own batch..., n, runs, run_length]: weights usually have their depth side by side.

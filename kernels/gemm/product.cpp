@@ -10,6 +10,8 @@
 namespace fusecl::kernels {
 namespace {
 
+constexpr int64_t kFewRows = 8;
+
 Product matmul_product(const Job& job) {
   const Shape& result = job.anchor().type.shape;
   const Shape& rhs_shape = job.operand_type(1).shape;
@@ -86,6 +88,8 @@ Product describe_product(const Job& job, const Lowering& lowering) {
     product.lhs_shift = job.operand_type(0).data_type == DataType::i8 ? 128 : 0;
     product.rhs_shift = job.operand_type(1).data_type == DataType::u8 ? -128 : 0;
     product.problem.needs_row_sums = product.zero_points.rhs + product.rhs_shift != 0;
+    product.problem.is_flat = target.is_cpu() && product.problem.m <= kFewRows && product.problem.runs == 1 &&
+                              !lowering.storage(product.rhs).is_constant();
   }
   product.is_narrow = suits_narrow_loop(lowering, product);
   if (!product.is_narrow) use_winograd_if_quicker(job, lowering, product);

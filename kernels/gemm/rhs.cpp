@@ -36,6 +36,7 @@ class RhsLoader {
         run_pitch_(run_pitch(target_, problem_, config)) {}
 
   void add() {
+    if (problem_.is_flat && packs_words(lowering_, product_)) return add_for_bytes();
     ir::Access rhs = product_.rhs;
     const std::optional<ir::Access> in_place = words_in_place(lowering_, product_, config_);
     const bool is_packed = !in_place && should_pack();
@@ -74,6 +75,17 @@ class RhsLoader {
   }
 
  private:
+  void add_for_bytes() {
+    builder_.define("IMAGE_PARAMETER", "");
+    builder_.define("IMAGE_ARGUMENT", "");
+    builder_.define({{"PANEL_WORDS", 0}, {"PREFETCH_BYTES", 0}, {"PREFETCH_LINES", 0}});
+    add_byte_readers(builder_, product_,
+                     {{"batch", problem_.batches},
+                      {"word", run_pitch_ / problem_.elements_in_word()},
+                      {"column", round_up(problem_.n, panel_width(config_))}},
+                     config_.width);
+  }
+
   void add_prefetching(const ir::Access& rhs, const Coordinates& at, bool is_packed) {
     constexpr size_t kCachedBytes = 256 << 10;
     constexpr int64_t kLineBytes = 64;

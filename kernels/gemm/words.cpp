@@ -7,11 +7,14 @@ namespace {
 
 constexpr int64_t kBytesInWord = 4;
 
-void add_read_rhs(KernelBuilder& builder, const Product& product, const ir::Access& words, const Coordinates& at,
-                  int width) {
-  builder.add_function(
-      "Sum", "read_rhs", at,
-      builder.read_as(DataType::i32, words, at, width) + (product.rhs_shift != 0 ? " ^ (int)0x80808080" : ""));
+void add_read_rhs(KernelBuilder& builder, const Product& product, const Coordinates& at, const std::string& words) {
+  builder.add_function("Sum", "read_rhs", at, words + (product.rhs_shift != 0 ? " ^ (int)0x80808080" : ""));
+}
+
+/// Adds word_bytes.cl, for words at the coordinates `at`.
+void add_read_words(KernelBuilder& builder, const ir::Access& bytes, const Coordinates& at, int width) {
+  builder.add_reader("read_bytes", bytes, {at[0], {"k", at[1].extent * kBytesInWord}, at[2]}, width);
+  builder.include("word_bytes.cl");
 }
 
 /// Adds a step that sums each column of `words`, and returns the result.
@@ -23,7 +26,7 @@ ir::Access add_sums(Lowering& lowering, const Product& product, const ir::Access
   builder.define("WORDS", at[1].extent);
   builder.define("Sum", vector_name(DataType::i32, width));
   builder.define("ADD_DOT", builder.library().arithmetic("add_dot", DataType::i32, width));
-  add_read_rhs(builder, product, words, at, width);
+  add_read_rhs(builder, product, at, builder.read_as(DataType::i32, words, at, width));
   builder.add_writer("store_sums", sums, at_sum, width);
   builder.include("word_sums.cl");
   const Sweep sweep{at[0].extent, at[2].extent, width, 2.0 * static_cast<double>(at[1].extent)};
@@ -75,17 +78,28 @@ ir::Access add_word_packing(Lowering& lowering, const ir::Access& source, const 
   KernelBuilder builder = lowering.builder();
   builder.define("WORDS", depth);
   builder.define("Sum", vector_name(DataType::i32, width));
-  builder.add_reader("read_bytes", source, {at[0], {"k", depth * kBytesInWord}, at[2]}, width);
+  add_read_words(builder, source, at, width);
   builder.add_writer("store_words", packed, at, width);
   builder.include("word_packing.cl");
   lowering.add_step(finish_sweep(std::move(builder), "pack", {size / columns, columns, width, 12}, 0), false);
   return packed;
 }
 
+void add_byte_readers(KernelBuilder& builder, const Product& product, const Coordinates& at, int width) {
+  const int64_t depth = at[1].extent * kBytesInWord;
+  const double fill = product.zero_points.rhs;
+  ir::Access bytes = product.rhs;
+  bytes.view.axes.erase(bytes.view.axes.end() - 3);
+  bytes.view = padded(padded(bytes.view, 0, at[2].extent, fill), 1, depth, fill)
+                   .broadcast(with_last(product.batch_shape, {depth, at[2].extent}));
+  add_read_words(builder, bytes, at, width);
+  add_read_rhs(builder, product, at, "read_words(o, batch, word, column)");
+}
+
 void add_word_readers(Lowering& lowering, KernelBuilder& builder, const Product& product, const ir::Access& words,
                       const Coordinates& at, int width) {
-  add_read_rhs(builder, product, words, at, width);
-  if (product.zero_points.lhs + product.lhs_shift == 0) return;
+  add_read_rhs(builder, product, at, builder.read_as(DataType::i32, words, at, width));
+  if (product.zero_points.lhs + product.lhs_shift == 0 || product.problem.is_flat) return;
   // The sums take in the padding that the loop multiplies, so it does not matter that it is not the zero point.
   builder.add_reader("read_column_sums", add_sums(lowering, product, words, at, width), {at[0], at[2]}, width);
   const int64_t zero_point = product.zero_points.rhs + product.rhs_shift;

@@ -19,4 +19,7 @@ ir::Access add_word_packing(Lowering& lowering, const ir::Access& source, const 
 void add_word_readers(Lowering& lowering, KernelBuilder& builder, const Product& product, const ir::Access& words,
                       const Coordinates& at, int width);
 
+/// Adds `read_rhs` for a flat product that `packs_words`, which needs no packed copy.
+void add_byte_readers(KernelBuilder& builder, const Product& product, const Coordinates& at, int width);
+
 }  // namespace fusecl::kernels

@@ -59,6 +59,20 @@ TEST_F(CpuLoops, WideEightBitProductsSumEachRowOnce) {
   EXPECT_TRUE(matches_reference(graph_, target_));
 }
 
+TEST_F(CpuLoops, FlatEightBitProductsReadTheirRightOperandOnce) {
+  using enum DataType;
+  graph_.out(append(ir::MatMul{{3, 77}}, {graph_.in({5, 2203}, u8), graph_.in({2203, 75}, u8)}));
+  graph_.out(append(ir::MatMul{{-9, 0}}, {graph_.in({3, 8, 37}, i8), graph_.in({3, 37, 130}, i8)}));
+  graph_.out(append(ir::MatMul{{0, -5}}, {graph_.in({2, 1, 64}, u8), graph_.in({64, 3}, i8)}));
+  EXPECT_EQ(occurrences("#define ROW_OF_ONES 1"), 2);
+  EXPECT_EQ(make_plan(*graph_.ir(), target_, true).steps.size(), 3);
+  // Operands that are packed first, and a window whose line ends within a word.
+  graph_.out(append(ir::MatMul{{200, 1}}, {graph_.in({2, 51}, u8), transpose(graph_.in({40, 51}, u8), {1, 0})}));
+  graph_.out(
+      append(ir::Conv{{{}, {3, 1, 1, 1, 1}}, 1, {7, 99}}, {graph_.in({1, 2, 4, 3}, u8), graph_.in({1, 1, 3, 3}, u8)}));
+  EXPECT_TRUE(matches_reference(graph_, target_));
+}
+
 TEST_F(CpuLoops, ShortFormsOfRequantizingRoundAlike) {
   // Small sums and even multipliers tie often, in both roundings.
   std::vector<int32_t> multipliers;
