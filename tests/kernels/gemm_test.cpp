@@ -20,7 +20,9 @@ void add_edge_products(TestGraph& graph, size_t turn) {
     const int64_t n = kEdges[(index + 1 + turn) % kEdges.size()];
     const int64_t k = kEdges[(index + 3 + turn / kEdges.size()) % kEdges.size()];
     const Value rhs = (index + turn) % 2 == 0 ? graph.weights({k, n}) : graph.in({k, n});
-    graph.out(matmul(graph.in({m, k}), rhs) + graph.weights({n}));
+    const Value lhs = graph.in({m, k});
+    // The error is relative to the whole result, and a lone sum of both signs may cancel to nearly nothing.
+    graph.out((m * n == 1 ? matmul(abs(lhs), abs(rhs)) : matmul(lhs, rhs)) + graph.weights({n}));
   }
 }
 
