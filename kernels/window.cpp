@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "kernels/generators.h"
 #include "kernels/window_words.h"
@@ -13,24 +14,59 @@
 namespace fusecl::kernels {
 namespace {
 
+/// The most taps of an eager visit, which is unrolled.
+constexpr int64_t kMostEagerTaps = 49;
+
+/// The outputs along Y, where a window of one axis has one.
+int64_t lines_of(const Job& job) {
+  return window_of(job).size() > 1 ? job.anchor().type.shape.end()[-3] : 1;
+}
+
+/// How many visits cover one vector of channels.
+int64_t count_visits(const Job& job, const Strips& strips) {
+  const TensorType& result = job.anchor().type;
+  const int64_t line = result.shape.end()[-2];
+  const int64_t planes = result.size() / result.shape.back() / line / lines_of(job);
+  return planes * ceil_div(lines_of(job), strips.lines) * ceil_div(line, strips.length);
+}
+
+/// The smallest eager visit of which at most `items` cover the result, if any does. Long strips load each cell the
+/// fewest times, so it is the vector that shrinks, down to one word of the picture.
+std::optional<Strips> strips_for_one_turn(const Job& job, int widest, int in_word, int64_t items) {
+  constexpr int64_t kMostSums = 64;
+  const Shape& result = job.anchor().type.shape;
+  Strips strips{std::min(widest, in_word), even_part(result.end()[-2], 8), 1, true};
+  while (count_visits(job, strips) * (result.back() / strips.width) > items) {
+    if (strips.width < std::min(widest, 2)) {
+      strips.width = 2;
+    } else if (++strips.lines > lines_of(job) || strips.width * strips.length * strips.lines > kMostSums) {
+      return std::nullopt;
+    }
+  }
+  return strips;
+}
+
 /// Larger strips load less, and smaller ones give a GPU more work-items.
-Strips choose_strips(const Target& target, const Job& job) {
+Strips choose_strips(const KernelBuilder& builder, const Job& job) {
+  const Target& target = builder.target();
   const TensorType& result = job.anchor().type;
   const ir::Window& window = window_of(job);
-  Strips strips{.width = width_along(target, result.shape.back())};
-  const int64_t line = result.shape[result.rank() - 2];
-  if (target.is_cpu()) {
-    strips.length = even_part(line, target.device.vector_registers >= 32 && has_short_epilogue(job) ? 8 : 4);
-    return strips;
-  }
+  const int width = width_along(target, result.shape.back());
+  const int64_t line = result.shape.end()[-2];
+  if (target.is_cpu())
+    return {width, even_part(line, target.device.vector_registers >= 32 && has_short_epilogue(job) ? 8 : 4)};
+
   const bool is_mobile = target.kernel_class == KernelClass::mobile;
   const int64_t items = int64_t{target.device.compute_units} * (is_mobile ? 1024 : 256);
-  const int64_t outputs = ceil_div(result.size() / strips.width, items);
-  strips.length = even_part(line, std::min<int64_t>(outputs, is_mobile ? 4 : 8));
-  const bool lines_overlap = window.size() > 1 && window.end()[-2].stride == 1 && window.end()[-2].dilation == 1;
-  if (!is_mobile && lines_overlap && taps_of(window) <= 9 && outputs > strips.length) strips.lines = 2;
-  strips.is_eager = !is_mobile && outputs < 8;
-  return strips;
+  if (!is_mobile && taps_of(window) <= kMostEagerTaps) {
+    const auto in_word = static_cast<int>(std::max<size_t>(4 / size_of(builder.stored_type(job.operand(0))), 1));
+    if (const std::optional<Strips> strips = strips_for_one_turn(job, width, in_word, items)) return *strips;
+  }
+  if (!is_mobile && taps_of(window) <= 9) {
+    const bool lines_overlap = lines_of(job) > 1 && window.end()[-2].dilation == 1;
+    return {width, even_part(line, window.back().stride > 1 ? 4 : 8), lines_overlap ? 2 : 1, true};
+  }
+  return {width, even_part(line, std::min<int64_t>(ceil_div(result.size() / width, items), is_mobile ? 4 : 8))};
 }
 
 /// Adds `read_weights` and `ACCUMULATE` for a depthwise convolution.
@@ -102,12 +138,10 @@ void add_window_loop(KernelBuilder& builder, const Job& job, std::string_view ce
   const DataType type = job.anchor().type.data_type;
   const int64_t channels = job.anchor().type.shape.back();
   const int64_t taps = taps_of(window_of(job));
-  const bool unrolls_lines = !builder.target().is_cpu() && taps <= (strips.is_eager && strips.length <= 4 ? 49 : 25);
-  builder.define(
-      {{"STRIP", strips.length}, {"LINES", strips.lines}, {"SKIPS_PADDING", !strips.is_eager || !unrolls_lines}});
+  builder.define({{"STRIP", strips.length}, {"LINES", strips.lines}, {"SKIPS_PADDING", !strips.is_eager}});
   builder.define("Sum", vector_name(type, strips.width));
   builder.define_unroll("TAP_UNROLL", window_of(job).back().size <= 7);
-  builder.define_unroll("LINE_UNROLL", unrolls_lines);
+  builder.define_unroll("LINE_UNROLL", strips.is_eager || (!builder.target().is_cpu() && taps <= 25));
 
   const Coordinates tap{{"tap", taps}, {"channel", channels}};
   if (pool != nullptr) {
@@ -136,9 +170,8 @@ Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& 
   const Shape& output = node.type.shape;
   const int64_t channels = output.back();
   const int64_t line = output[output.size() - 2];
-  const int64_t lines = window.size() > 1 ? output[output.size() - 3] : 1;
   const int64_t taps = taps_of(window);
-  const Strips visit = choose_strips(builder.target(), job);
+  const Strips visit = choose_strips(builder, job);
   const int width = visit.width;
   const int64_t strip = visit.length;
 
@@ -149,9 +182,7 @@ Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& 
   define_window(builder, window, input, output);
   add_window_loop(builder, job, builder.read(picture, at, width), weights, visit);
 
-  const int64_t planes = node.type.size() / channels / line / lines;
-  const int64_t strips = planes * ceil_div(lines, visit.lines) * ceil_div(line, strip);
-  const Sweep sweep{strips,
+  const Sweep sweep{count_visits(job, visit),
                     channels,
                     width,
                     static_cast<double>(strip) * (static_cast<double>(taps + 6) + vector_operations(job)),

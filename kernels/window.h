@@ -18,8 +18,8 @@ struct Strips {
   int width = 4;
   int64_t length = 1;
   int64_t lines = 1;
-  /// Whether all its loads start at once, padding or not. That takes registers, and pays where few visits run side by
-  /// side.
+  /// Whether all its loads start at once, padding or not. That takes registers, and pays for small windows, or where
+  /// few visits run side by side.
   bool is_eager = false;
 };
 
