@@ -146,7 +146,9 @@ def show_gpu_to_tinygrad():
 def portable(path, name):
     show_gpu_to_tinygrad()
     module, (x,) = on_gpu(gpu_cases.network(name, 1), "f32")
-    torch.onnx.export(module, (x,), path, dynamo=False, opset_version=17, input_names=["x"])
+    # With fixed sizes, an encoder's positions become a matrix of constant indices, which tinygrad cannot gather by.
+    open_sizes = {"x": {axis: f"size_{axis}" for axis in range(x.ndim)}}
+    torch.onnx.export(module, (x,), path, dynamo=False, opset_version=17, input_names=["x"], dynamic_axes=open_sizes)
 
     def compile_peers():
         peer = tinygrad(path, {"x": x.cpu().numpy()})
@@ -154,7 +156,8 @@ def portable(path, name):
             np.testing.assert_allclose(peer(), module(x).cpu().numpy(), atol=0.02, rtol=0.02)
         return [peer]
 
-    return Match([path, "--kernels", "desktop"], compile_peers, measure="median_ms")
+    shape = "x".join(map(str, x.shape))
+    return Match([path, "--shape", f"x={shape}", "--kernels", "desktop"], compile_peers, measure="median_ms")
 
 
 @dataclass(frozen=True)
