@@ -98,7 +98,7 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
   }
   std::vector<std::string> arguments;
   for (size_t index = 0; index < node.operands.size(); ++index) arguments.push_back(operand(node, index, at));
-  if (const auto form = builder_.target().is_cpu() ? short_requantize(job_, id) : std::nullopt)
+  if (const auto form = short_requantize(job_, id))
     return call(form->function, operand_type, fmt::format("{}, {}", fmt::join(arguments, ", "), form->zero_point));
   const std::string result =
       call(fmt::format("op_{}{}", may_be_coarse(builder_, job_, node) ? "coarse_" : "", ir::name_of(node.op)),

@@ -95,11 +95,14 @@ INLINE void store(__global Stored* target, Index stride, int count, Vector value
   NARROW(store_)(target + WIDTH / 2 * stride, stride, count - WIDTH / 2, value.hi);
 }
 
-// GPUs move a vector in one instruction only if they know that it lies at a multiple of its size. Halves are
-// moved as bits and converted in private memory, since NVIDIA's vloada_half and vstorea_half go lane by lane.
+// GPUs move a vector in one instruction only if they know that it lies at a multiple of its size. An application's
+// buffers are aligned to no more than 16 bytes, so a wider vector moves in parts. Halves are moved as bits and
+// converted in private memory, since NVIDIA's vloada_half and vstorea_half go lane by lane.
 
 INLINE Vector load_aligned(__global const Stored* source) {
-#ifdef HAS_PAIRS
+#if WIDTH * STORED_BYTES > 16
+  return (Vector)(NARROW(load_aligned_)(source), NARROW(load_aligned_)(source + WIDTH / 2));
+#elif defined(HAS_PAIRS)
   return from_pairs(*(__global const Pairs*)source);
 #elif IS_HALF
   const StoredVector bits = *(__global const StoredVector*)source;
@@ -110,7 +113,10 @@ INLINE Vector load_aligned(__global const Stored* source) {
 }
 
 INLINE void store_aligned(__global Stored* target, Vector value) {
-#ifdef HAS_PAIRS
+#if WIDTH * STORED_BYTES > 16
+  NARROW(store_aligned_)(target, value.lo);
+  NARROW(store_aligned_)(target + WIDTH / 2, value.hi);
+#elif defined(HAS_PAIRS)
   *(__global Pairs*)target = to_pairs(value);
 #elif IS_HALF
   StoredVector bits;
