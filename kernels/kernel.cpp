@@ -14,10 +14,9 @@ namespace {
 /// A double holds every integer up to here, so a literal can stand for it.
 constexpr double kLargestExactInteger = 0x1p53;
 
-/// Whether a whole vector of `bytes` is known to lie at a multiple of its size, where that is any quicker. An
-/// application's buffers are aligned to no more than 16 bytes.
-bool moves_aligned(const Target& target, const Addressing& address, size_t bytes) {
-  return address.is_aligned && !target.is_cpu() && bytes <= 16;
+/// Whether a whole vector is known to lie at a multiple of its size, where that is any quicker.
+bool moves_aligned(const Target& target, const Addressing& address) {
+  return address.is_aligned && !target.is_cpu();
 }
 
 std::string parameters_for(const Coordinates& at) {
@@ -46,6 +45,11 @@ void KernelBuilder::add_function(std::string_view type, std::string_view name, c
 
 void KernelBuilder::add_reader(std::string_view name, const ir::Access& access, const Coordinates& at, int width) {
   add_function(vector_name(stored_type(access), width), name, at, read(access, at, width));
+}
+
+void KernelBuilder::add_locator(std::string_view name, const ir::Access& access, const Coordinates& at) {
+  add_function(fmt::format("__global const {}*", stored_name(stored_type(access))), name, at,
+               fmt::format("{} + {}", pointer(access), address_vector(access.view, at, 1).offset));
 }
 
 void KernelBuilder::add_writer(std::string_view name, const ir::Access& access, const Coordinates& at, int width) {
@@ -94,7 +98,7 @@ std::string KernelBuilder::read_as(DataType type, const ir::Access& access, cons
   const std::string source = fmt::format("{} + {}", base, address.offset);
   const auto load = [&](int count) {
     if (address.is_uniform) return fmt::format("({})({}({}, 1, 1, 0))", vector, call("load", 1), source);
-    if (count == width && moves_aligned(target_, address, width * size_of(type)))
+    if (count == width && moves_aligned(target_, address))
       return fmt::format("{}({})", call("load_aligned", width), source);
     return fmt::format("{}({}, {}, {}, {})", call("load", width), source, address.stride, count, fill);
   };
@@ -117,7 +121,7 @@ std::string KernelBuilder::write(const ir::Access& access, const Coordinates& at
   }
   const std::string target = fmt::format("{} + {}", base, address.offset);
   const auto store = [&](int count) {
-    if (count == width && moves_aligned(target_, address, width * size_of(type)))
+    if (count == width && moves_aligned(target_, address))
       return fmt::format("{}({}, {})", call("store_aligned"), target, value);
     return fmt::format("{}({}, {}, {}, {})", call("store"), target, address.stride, count, value);
   };

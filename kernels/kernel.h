@@ -92,6 +92,8 @@ class KernelBuilder {
   void add_function(std::string_view type, std::string_view name, const Coordinates& at, std::string_view expression);
   /// Adds a function that returns `read(access, at, width)`.
   void add_reader(std::string_view name, const ir::Access& access, const Coordinates& at, int width);
+  /// Adds a function that returns the address of an element of `access`, which has no padding.
+  void add_locator(std::string_view name, const ir::Access& access, const Coordinates& at);
   /// Adds `void name(Operands o, Index coordinate..., vector)`, which does `write(access, at, width, vector)`.
   void add_writer(std::string_view name, const ir::Access& access, const Coordinates& at, int width);
 

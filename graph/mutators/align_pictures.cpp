@@ -10,9 +10,9 @@
 namespace fusecl::ir {
 namespace {
 
-/// Zeros behind the channels, and around each line.
-Pad zeros(int rank, int64_t channels, int64_t before, int64_t after) {
-  Pad pad{Shape(rank), Shape(rank)};
+/// `zero_point` behind the channels, and around each line.
+Pad zeros(int rank, int32_t zero_point, int64_t channels, int64_t before, int64_t after) {
+  Pad pad{Shape(rank), Shape(rank), static_cast<double>(zero_point)};
   pad.after[rank - 1] = channels;
   pad.before[rank - 2] = before;
   pad.after[rank - 2] = after;
@@ -23,17 +23,16 @@ Pad zeros(int rank, int64_t channels, int64_t before, int64_t after) {
 
 Graph align_pictures(const Graph& source, bool half_temporaries) {
   return rewrite(rewrite(source, [&](Rewriter& graph, const Node& node) -> Replacement {
-    if (!node.is<Conv>() || !is_float(node.type.data_type) || !graph.is_static(node.operands[1])) return std::nullopt;
+    if (!node.is<Conv>() || !graph.is_static(node.operands[1])) return std::nullopt;
     NodeId picture = node.operands[0];
     NodeId weights = node.operands[1];
     Conv conv = *node.as<Conv>();
     WindowAxis& along_x = conv.window.back();
     const bool is_half = node.type.data_type == DataType::f16 || (half_temporaries && !graph[picture].is<Input>());
-    const int64_t piece = is_half ? 8 : 4;
+    const int64_t piece = !is_float(node.type.data_type) ? 16 : is_half ? 8 : 4;
     const int64_t channels = graph.shape(picture).back();
     const int64_t line = graph.shape(picture).end()[-2];
-    if (channels >= piece || conv.groups > 1 || along_x.size == 1 || along_x.dilation > 1 || conv.zero_points.rhs != 0)
-      return std::nullopt;
+    if (channels >= piece || conv.groups > 1 || along_x.size == 1 || along_x.dilation > 1) return std::nullopt;
 
     const int64_t wide = round_up(channels, piece / std::gcd(piece, along_x.stride));
     // Past this, the zeros cost more than the copies save.
@@ -50,11 +49,11 @@ Graph align_pictures(const Graph& source, bool half_temporaries) {
       Graph part;
       const NodeId given =
           part.add(Constant{reference::evaluate(source, {source[graph.source_id()].operands[1]}).front()});
-      const NodeId padded = part.add(zeros(node.type.rank(), wide - channels, 0, 0), {given});
+      const NodeId padded = part.add(zeros(node.type.rank(), conv.zero_points.rhs, wide - channels, 0, 0), {given});
       weights = graph.add(Constant{reference::evaluate(part, {padded}).front()});
     }
     if (wide > channels || before + after > 0)
-      picture = graph.add(zeros(node.type.rank(), wide - channels, before, after), {picture});
+      picture = graph.add(zeros(node.type.rank(), conv.zero_points.lhs, wide - channels, before, after), {picture});
     return graph.add(conv, {picture, weights});
   }));
 }

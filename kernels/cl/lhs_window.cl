@@ -61,8 +61,9 @@ INLINE bool is_inside(LhsRow row) {
 #define RUN_Y(run) ((int)MOD(DIV(run, CELLS_X), SIZE_Y) * DILATION_Y)
 #define RUN_Z(run) ((int)DIV(run, CELLS_X * SIZE_Y) * DILATION_Z)
 
+/// Without branches, a GPU tests several rows side by side.
 INLINE bool is_padding(LhsRow row, Index run) {
-  return IS_OUTSIDE(Z, row.z + RUN_Z(run)) || IS_OUTSIDE(Y, row.y + RUN_Y(run)) ||
+  return IS_OUTSIDE(Z, row.z + RUN_Z(run)) | IS_OUTSIDE(Y, row.y + RUN_Y(run)) |
          (!RUN_IS_LINE && IS_OUTSIDE(X, row.x + RUN_X(run)));
 }
 

@@ -8,9 +8,11 @@
 // BLOCK_M, BLOCK_N, STAGES
 // PARTS, CHUNKS                  the depth has CHUNKS chunks, and each of PARTS work-groups sums a share of them
 // OVERLAPS                       whether a chunk's products may still run when those of the next one start
-// COPIES_LHS                     whether left pieces (see lhs_matrix.cl) lie in memory as the units take them,
-//                                at lhs_piece_address(o, row, run, position), unless is_padding(row, run)
+// LHS_COPY_BYTES                 if left pieces (see lhs_matrix.cl) lie in memory as the units take them, their
+//                                alignment; else 0
+// lhs_piece_address(o, row, run, position)   where such a piece lies, unless is_padding(row, run)
 // HAS_CONSTANT_RHS               whether the right operand was packed before the run
+// RHS_IS_PASSING                 whether it should leave the cache before anything else does
 // LHS_PADDING                    a word of left zero points
 // packed_rhs(o, batch, word)     an address in the packed right operand (see nvidia_pack.cl)
 
@@ -37,8 +39,12 @@ INLINE void fetch_rhs(const Feed* feed, int chunk) {
   const uint target = feed->ring + MOD(chunk, STAGES) * STAGE_BYTES + LHS_CHUNK_BYTES + feed->item * 16;
   __global const int* source = feed->rhs + feed->item * 4 + (feed->first_chunk + chunk) * (RHS_CHUNK_BYTES / 4);
   UNROLL for (int slot = 0; slot < RHS_SLOTS; slot += GROUP_SIZE) {
-    if (slot + GROUP_SIZE <= RHS_SLOTS || slot + feed->item < RHS_SLOTS)
-      start_copy(target + slot * 16, source + slot * 4, 16);
+    if (slot + GROUP_SIZE > RHS_SLOTS && slot + feed->item >= RHS_SLOTS) continue;
+#if RHS_IS_PASSING
+    start_passing_copy(target, slot * 16, source + slot * 4);
+#else
+    start_copy(target + slot * 16, source + slot * 4, 16);
+#endif
   }
 }
 
@@ -49,13 +55,21 @@ INLINE void fetch_lhs_piece(Operands o, LhsRow row, bool has_row, Index chunk, i
                     : PIECES_PER_RUN % 8 == 0 ? DIV(chunk, CEIL_DIV(PIECES_PER_RUN, 8))
                                               : DIV(chunk * 8 + piece, PIECES_PER_RUN);
   const Index position = (chunk * 8 + piece - run * PIECES_PER_RUN) * PIECE;
-#if COPIES_LHS
-  const bool exists = has_row && is_in_depth && !is_padding(row, run);
+#if LHS_COPY_BYTES > 0
+  const bool exists = has_row & is_in_depth & !is_padding(row, run);
   const int elements = RUN_LENGTH % PIECE == 0 || position + PIECE <= RUN_LENGTH ? PIECE : RUN_LENGTH % PIECE;
   if (LHS_PADDING != 0 && !exists) {
     store_piece(target, (uint4)(LHS_PADDING));
   } else {
-    start_copy(target, lhs_piece_address(o, row, run, position), exists ? elements * (16 / PIECE) : 0);
+    __global const char* source = (__global const char*)lhs_piece_address(o, row, run, position);
+    const int bytes = exists ? elements * (16 / PIECE) : 0;
+#if LHS_COPY_BYTES == 16
+    start_copy(target, source, bytes);
+#else
+    UNROLL for (int part = 0; part < 16; part += LHS_COPY_BYTES) {
+      START_SHORT_COPY(target + part, source + part, LHS_COPY_BYTES, min(max(bytes - part, 0), LHS_COPY_BYTES));
+    }
+#endif
   }
 #else
   store_piece(target, has_row && is_in_depth ? encode(load_lhs(o, row, run, position, false)) : (uint4)(LHS_PADDING));
@@ -92,11 +106,3 @@ INLINE void fetch_ahead(Operands o, const Feed* feed, int chunk) {
   }
   commit_copies();
 }
-
-/// Waits until the whole group has all the chunks that were asked for, except for the last `on_their_way`.
-#define WAIT_FOR_CHUNKS(on_their_way) \
-  do {                                \
-    WAIT_FOR_COPIES(on_their_way);    \
-    PUBLISH_LOCAL_MEMORY();           \
-    barrier(CLK_LOCAL_MEM_FENCE);     \
-  } while (false)

@@ -8,7 +8,7 @@
 #define BLOCKS_N CEIL_DIV(N, BLOCK_N)
 // Copies are asked for while products run: those of the chunk before if they overlap, else this one's. But a loader
 // that goes through registers may call a function, which no product may run across.
-#define FETCHES_FIRST (OVERLAPS || !COPIES_LHS)
+#define FETCHES_FIRST (OVERLAPS || LHS_COPY_BYTES == 0)
 
 // A small block multiplies a chunk sooner than it can wait for one, so it waits only once.
 #define WAITS_ONCE (PART_CHUNKS <= STAGES && BLOCK_M * BLOCK_N <= 4096)
@@ -107,8 +107,7 @@ INLINE void run_tile(Operands o, int block, __local uint4* scratch) {
   }
   feed.first_chunk = PARTS == 1 ? 0 : layer * PART_CHUNKS;
   feed.rhs = packed_rhs(o, batch, block_n * (CHUNKS * RHS_CHUNK_BYTES / 4));
-  // The swizzle goes by address, and repeats every 8 lines.
-  feed.ring = CEIL_DIV(local_address(scratch), 8 * LINE_BYTES) * (8 * LINE_BYTES);
+  feed.ring = FIRST_LINE(scratch);
   feed.item = LOCAL_ID;
 
   const int team = GROUP_SIZE == 128 ? 0 : warp_wide(DIV(LOCAL_ID, 128));

@@ -1,4 +1,5 @@
-// The PTX instructions under the matrix loop. They take addresses in local memory as integers.
+// The PTX instructions under the matrix loop and attention. They take addresses in local memory as integers. It
+// follows nvidia_layout.cl.
 //
 // USES_WGMMA   whether four warps multiply together and in the background (sm_90a), or each on its own (sm_80)
 // SM_90A       starts an instruction that the driver's first pass must not see (kernels/nvidia/ptx.h)
@@ -11,6 +12,20 @@ INLINE uint local_address(__local const void* pointer) {
 /// Starts to copy the first `bytes` of a piece, and fills it up with zeros. It goes past the first-level cache.
 INLINE void start_copy(uint target, __global const void* source, int bytes) {
   __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(source), "r"(bytes));
+}
+
+/// The same for a `size` of 4 or 8 bytes, which must go through that cache.
+#define START_SHORT_COPY(target, source, size, bytes) \
+  __asm__ volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(target), "l"(source), "n"(size), "r"(bytes))
+
+/// Starts to copy a whole piece to `offset` bytes behind `target`, and lets the second-level cache drop it first.
+INLINE void start_passing_copy(uint target, int offset, __global const void* source) {
+  ulong policy;
+  __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+  // The mask changes no address. It keeps NVIDIA's assembler (13.0) from adding a part of `target` in the instruction
+  // itself, which together with a policy makes an illegal one.
+  __asm__ volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"((target & 0xffffff) + offset),
+                   "l"(source), "l"(policy));
 }
 
 /// Closes a batch of copies.
@@ -37,9 +52,10 @@ INLINE uint4 load_fragment(uint source) {
 #if USES_WGMMA
 #define WGMMA_CONTROL(instruction) __asm__ volatile(SM_90A instruction ::: "memory")
 
-/// Names lines from `address` on: 8 of them every 1,024 bytes, with the 128-byte swizzle.
+/// Names lines from `address` on: 8 of them every 1,024 bytes, with the 128-byte swizzle. In a transposed operand, each
+/// line goes on in the next plane.
 INLINE ulong descriptor(uint address) {
-  return as_ulong((uint2)((address & 0x3ffff) >> 4 | 1 << 16, 1024 >> 4 | 1 << 30));
+  return as_ulong((uint2)((address & 0x3ffff) >> 4 | PLANE_BYTES >> 4 << 16, 1024 >> 4 | 1 << 30));
 }
 #else
 #define WGMMA_CONTROL(instruction)
@@ -53,3 +69,11 @@ INLINE ulong descriptor(uint address) {
 
 /// Keeps the compiler from moving a use of `sum` across the instructions above.
 #define PIN(sum) __asm__ volatile("" : REGISTER(sum)::"memory")
+
+/// Waits until the whole group has all the chunks that were asked for, except for the last `on_their_way`.
+#define WAIT_FOR_CHUNKS(on_their_way) \
+  do {                                \
+    WAIT_FOR_COPIES(on_their_way);    \
+    PUBLISH_LOCAL_MEMORY();           \
+    barrier(CLK_LOCAL_MEM_FENCE);     \
+  } while (false)

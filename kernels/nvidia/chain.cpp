@@ -141,7 +141,7 @@ std::string chain_source(const Target& target, const std::vector<Call>& calls, c
   for (size_t buffer = 0; buffer < buffer_count; ++buffer) shifts += fmt::format("offset{} += zero; ", buffer);
   std::string source = fmt::format("__constant int kFirstSlots[] = {{{}{}}};\n", first_slots, first_slot) +
                        macro("BUFFER_PARAMETERS", buffer_parameters(buffer_count)) +
-                       macro("SHIFT_BUFFERS(zero)", shifts) + macro("ENTRY_PROLOGUE", entry_prologue(target, 0)) +
+                       macro("SHIFT_BUFFERS(zero)", shifts) + macro("ENTRY_PROLOGUE", entry_prologue(target, 1)) +
                        macro("CHAIN_STATE", to_source(state));
   for (const auto& [dispatcher, its_calls] : dispatchers)
     source += dispatcher_source(target, calls, its_calls, dispatcher);

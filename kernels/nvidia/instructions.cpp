@@ -64,7 +64,8 @@ std::string wgmma(const Instruction& instruction, const Types& types) {
   const std::string keeps = operands.add("r", "keeps");
   // Floats could be negated, and halves in local memory transposed.
   std::string options = instruction.format == MatrixFormat::int8 ? "" : ", 1, 1";
-  if (instruction.format == MatrixFormat::f16) options += in_registers ? ", 0" : ", 0, 0";
+  if (instruction.format == MatrixFormat::f16)
+    options += fmt::format("{}, {:d}", in_registers ? "" : ", 0", instruction.has_transposed_rhs);
   return operands.statement(fmt::format(
       "{}{{ .reg .pred p; setp.ne.b32 p, {}, 0; wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{} {}, {}, {}, p{}; }}",
       kSm90aMarker, keeps, instruction.columns, types.depth, types.sums, types.operands, sums, lhs, rhs, options));
@@ -72,13 +73,18 @@ std::string wgmma(const Instruction& instruction, const Types& types) {
 
 }  // namespace
 
+void define_multiply(KernelBuilder& builder, std::string_view name, const Instruction& instruction) {
+  const Types types = types_of(instruction);
+  builder.define(fmt::format("{}(sums, lhs, rhs, keeps)", name),
+                 instruction.units == MatrixUnits::wgmma ? wgmma(instruction, types) : mma_sync(types));
+}
+
 void add_instructions(KernelBuilder& builder, const Instruction& instruction) {
   const Types types = types_of(instruction);
   const bool uses_wgmma = instruction.units == MatrixUnits::wgmma;
   builder.define("USES_WGMMA", static_cast<int>(uses_wgmma));
   builder.define("REGISTER", fmt::format("\"{}\"", types.sum_constraint));
   if (uses_wgmma) builder.define("SM_90A", fmt::format("\"{}\"", kSm90aMarker));
-  builder.define("MMA(sums, lhs, rhs, keeps)", uses_wgmma ? wgmma(instruction, types) : mma_sync(types));
   builder.define("SUM_BYTES(sum, word)",
                  fmt::format(R"(__asm__("dp4a.{}32.s32 %0, %1, 0x01010101, %0;" : "+r"(sum) : "r"(word)))",
                              instruction.has_unsigned_lhs ? 'u' : 's'));

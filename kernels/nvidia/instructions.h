@@ -12,12 +12,16 @@ struct Instruction {
   MatrixUnits units = MatrixUnits::mma_sync;
   MatrixFormat format = MatrixFormat::f16;
   bool has_unsigned_lhs = false;
-  /// These two are for `wgmma`. `mma.sync` takes both sides from registers, and 8 columns.
+  /// These three are for `wgmma`. `mma.sync` takes both sides from registers, and 8 columns.
   bool has_lhs_in_registers = true;
   int64_t columns = 8;
+  /// Whether the right lines run along the columns, and not along the depth. Only halves may.
+  bool has_transposed_rhs = false;
 };
 
-/// Adds nvidia_ptx.cl, and the macros `MMA` and `SUM_BYTES` (see nvidia_multiply.cl).
+/// Defines the macro `name(sums, lhs, rhs, keeps)` as `instruction` (see nvidia_multiply.cl).
+void define_multiply(KernelBuilder& builder, std::string_view name, const Instruction& instruction);
+/// Adds nvidia_ptx.cl and the macro `SUM_BYTES`, which go with `instruction`.
 void add_instructions(KernelBuilder& builder, const Instruction& instruction);
 
 }  // namespace fusecl::kernels::nvidia

@@ -107,8 +107,7 @@ int64_t chunks_of(const GemmProblem& problem, const GemmConfig& config) {
 }
 
 size_t ring_bytes(const GemmProblem& problem, const GemmConfig& config) {
-  // With 8 lines to spare, for aligning the start.
-  return (config.stages * (config.block_m + planes_of(problem.matrix_format) * config.block_n) + 8) * kLineBytes;
+  return bytes_of_lines(config.stages * (config.block_m + planes_of(problem.matrix_format) * config.block_n));
 }
 
 Estimate estimate(const Target& target, const GemmProblem& problem, const GemmConfig& config, const Sequel& sequel) {
@@ -140,7 +139,7 @@ Estimate estimate(const Target& target, const GemmProblem& problem, const GemmCo
               kAddByte * static_cast<double>(4 * problem.m * problem.n * config.parts) / target.device.compute_units;
   // The other loops pack integers too.
   if (!problem.has_constant_rhs && !problem.is_integer) cycles += 2 * kFurtherStep;
-  return {cycles, {static_cast<int>(resident), lost}};
+  return {cycles, {static_cast<int>(std::min(resident, turns)), lost}};
 }
 
 bool has_lhs_in_registers(const Target& target, const GemmProblem& problem) {
@@ -156,10 +155,8 @@ bool overlaps_products(const Target& target, const GemmProblem& problem, const G
 void offer_matrix_configs(const Target& target, const GemmProblem& problem, Offers& offers) {
   constexpr std::array<Teams, 5> kTeams{{{1, 1, 1}, {2, 1, 1}, {1, 1, 2}, {1, 2, 1}, {2, 1, 2}}};
   constexpr int64_t kMostSums = 128;
-  GemmConfig config{.loop = GemmLoop::matrix,
-                    .width = vector_width(problem),
-                    .piece_words = problem.matrix_format == MatrixFormat::f16 ? 8 : 4,
-                    .chunk_pieces = 8};
+  GemmConfig config{
+      .loop = GemmLoop::matrix, .piece_words = problem.matrix_format == MatrixFormat::f16 ? 8 : 4, .chunk_pieces = 8};
   const int64_t all_chunks = chunks_of(problem, config);
   const auto offer_depths = [&] {
     const int64_t blocks = ceil_div(problem.m, config.block_m) * ceil_div(problem.n, config.block_n);
@@ -178,7 +175,8 @@ void offer_matrix_configs(const Target& target, const GemmProblem& problem, Offe
     }
   };
   for (const auto& [down, across, bands] : kTeams) {
-    for (const int band_n : {32, 64, 96, 128, 160, 192, 256}) {
+    for (const int band_n : {16, 32, 64, 96, 128, 160, 192, 256}) {
+      config.width = std::min(vector_width(problem), band_n / 4);
       config.tile_m = 2 * bands;
       config.vectors = band_n / (4 * config.width);
       config.block_m = int64_t{64} * down * bands;

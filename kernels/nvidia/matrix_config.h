@@ -9,6 +9,11 @@ namespace fusecl::kernels::nvidia {
 /// See nvidia_layout.cl.
 inline constexpr int64_t kLineBytes = 128;
 
+/// The local memory for `lines` lines, with 8 to spare for aligning the start.
+inline size_t bytes_of_lines(int64_t lines) {
+  return (lines + 8) * kLineBytes;
+}
+
 /// The parts into which each element of the right operand is split.
 int planes_of(MatrixFormat format);
 /// The chunks of the depth, padded so that each part has as many.

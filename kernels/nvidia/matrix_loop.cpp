@@ -24,27 +24,35 @@ Coordinates matrix_coordinates(const GemmProblem& problem) {
   return {{"batch", problem.batches}, {"m", problem.m}, {"k", problem.run_length}};
 }
 
-/// Whether each line of a window starts a piece, and lies in the picture whole or not at all.
-bool has_aligned_lines(const Product& product, int piece) {
+/// Whether each line of a window starts at a multiple of `count` elements, and lies in the picture whole or not at all.
+bool has_aligned_lines(const Product& product, int count) {
   const Shape picture = product.lhs.view.shape();
   const ir::WindowAxis& along_x = product.window->back();
-  const auto is_aligned = [&](int64_t cells) { return cells * picture.back() % piece == 0; };
-  // A copy fills the end of a piece with zeros, which is no zero point.
-  const bool ends_well = !product.problem.is_integer || is_aligned(along_x.size);
+  const auto is_aligned = [&](int64_t cells) { return cells * picture.back() % count == 0; };
   return along_x.pad_before == 0 && along_x.pad_after == 0 && is_aligned(along_x.stride) &&
-         is_aligned(picture.end()[-2]) && product.lhs.view.offset % piece == 0 && ends_well;
+         is_aligned(picture.end()[-2]) && product.lhs.view.offset % count == 0;
 }
 
-bool is_plain_lhs(const Product& product, DataType stored) {
-  const GemmProblem& problem = product.problem;
-  const int piece = static_cast<int>(16 / size_of(stored));
-  const bool is_widened = stored == DataType::f16 && problem.matrix_format != MatrixFormat::f16;
-  if (is_widened) return false;
-  if (product.run_is_line) return has_aligned_lines(product, piece);
-  if (problem.run_length % piece != 0) return false;
-  if (product.window != nullptr) return product.lhs.view.offset % piece == 0;
-  const Addressing address = address_vector(product.lhs.view, matrix_coordinates(problem), piece);
-  return address.is_aligned && address.condition.empty() && address.tail == 0;
+/// Whether each `piece` of the left operand lies together, from a multiple of `count` elements on.
+bool has_aligned_pieces(const Product& product, int piece, int count) {
+  if (product.run_is_line) return has_aligned_lines(product, count);
+  if (product.problem.run_length % count != 0) return false;
+  if (product.window != nullptr) return product.lhs.view.offset % count == 0;
+  const auto& modes = product.lhs.view.axes.back().modes;
+  if (count < piece && (modes.size() != 1 || modes[0].stride != 1)) return false;
+  const Addressing address = address_vector(product.lhs.view, matrix_coordinates(product.problem), count);
+  return (count == 1 || address.is_aligned) && address.condition.empty() && address.tail == 0;
+}
+
+/// The most bytes of the left operand that one copy can take, or 0 if it must pass through registers.
+int bytes_in_copy(const Lowering& lowering, const Product& product) {
+  const DataType stored = lowering.storage(product.lhs).data_type;
+  const bool is_widened = stored == DataType::f16 && product.problem.matrix_format != MatrixFormat::f16;
+  const auto size = static_cast<int>(size_of(stored));
+  for (int bytes = 16; bytes >= 4 && !is_widened; bytes /= 2) {
+    if (has_aligned_pieces(product, 16 / size, bytes / size)) return bytes;
+  }
+  return 0;
 }
 
 class MatrixLoop {
@@ -65,14 +73,17 @@ class MatrixLoop {
     builder.define("PARTS", config_.parts);
     builder.define("OVERLAPS", static_cast<int>(overlaps_products(target_, problem_, config_)));
     builder.define("HAS_CONSTANT_RHS", static_cast<int>(problem_.has_constant_rhs));
-    builder.define("COPIES_LHS", static_cast<int>(problem_.has_plain_lhs));
+    builder.define("RHS_IS_PASSING", static_cast<int>(has_passing_rhs()));
+    builder.define("LHS_COPY_BYTES", bytes_in_copy(lowering_, product_));
     builder.define("LHS_IN_REGISTERS", static_cast<int>(has_lhs_in_registers(target_, problem_)));
     builder.define("LHS_PADDING", fmt::format("{:#x}u", static_cast<uint8_t>(product_.zero_points.lhs) * 0x01010101U));
-    add_instructions(builder, {.units = target_.device.matrix_units,
-                               .format = format_,
-                               .has_unsigned_lhs = lowering_.storage(product_.lhs).data_type == DataType::u8,
-                               .has_lhs_in_registers = has_lhs_in_registers(target_, problem_),
-                               .columns = 4 * config_.tile_n()});
+    const Instruction instruction{.units = target_.device.matrix_units,
+                                  .format = format_,
+                                  .has_unsigned_lhs = lowering_.storage(product_.lhs).data_type == DataType::u8,
+                                  .has_lhs_in_registers = has_lhs_in_registers(target_, problem_),
+                                  .columns = 4 * config_.tile_n()};
+    define_multiply(builder, "MMA", instruction);
+    add_instructions(builder, instruction);
     builder.await_operands_in_body();
     builder.include("nvidia_feed.cl");
     builder.include("nvidia_multiply.cl");
@@ -80,12 +91,19 @@ class MatrixLoop {
   }
 
  private:
+  /// Weights that all blocks read at about the same time are not needed again in this run. Those of a large model would
+  /// push the kernels' own code out of the cache, and a layer takes microseconds to fetch that from memory. The
+  /// instruction has run on Hopper alone.
+  bool has_passing_rhs() const {
+    return problem_.has_constant_rhs && config_.blocks(problem_) <= 2 * int64_t{target_.device.compute_units} &&
+           target_.device.matrix_units == MatrixUnits::wgmma;
+  }
+
   void add_layout(KernelBuilder& builder) const {
     builder.define("FORMAT", static_cast<int>(format_));
     builder.define("PLANES", planes_of(format_));
     builder.define("CHUNKS", chunks_of(problem_, config_));
-    builder.include("nvidia_split.cl");
-    builder.include("nvidia_layout.cl");
+    for (const char* file : {"nvidia_split.cl", "nvidia_formats.cl", "nvidia_layout.cl"}) builder.include(file);
   }
 
   void add_lhs_addresses(KernelBuilder& builder) const {
@@ -94,10 +112,7 @@ class MatrixLoop {
       builder.define(kAddress, "(LHS + piece_offset(row, run, position))");
       return;
     }
-    const Coordinates at = matrix_coordinates(problem_);
-    builder.add_function(
-        "__global const void*", "lhs_address", at,
-        fmt::format("{} + {}", builder.pointer(product_.lhs), address_vector(product_.lhs.view, at, 1).offset));
+    builder.add_locator("lhs_address", product_.lhs, matrix_coordinates(problem_));
     builder.define(kAddress, "lhs_address(o, (row).batch, (row).m, position)");
     builder.define("is_padding(row, run)", "false");
   }
@@ -109,9 +124,7 @@ class MatrixLoop {
     const int64_t words = chunks * planes_of(format_) * config_.block_n * kLineBytes / 4;
     ir::Access packed = pack_rhs(element_count(own_batch), chunks, words);
     packed.view = ir::View::dense(with_last(own_batch, {words})).broadcast(with_last(product_.batch_shape, {words}));
-    const Coordinates at{{"batch", problem_.batches}, {"word", words}};
-    builder.add_function("__global const int*", "packed_rhs", at,
-                         fmt::format("{} + {}", builder.pointer(packed), address_vector(packed.view, at, 1).offset));
+    builder.add_locator("packed_rhs", packed, {{"batch", problem_.batches}, {"word", words}});
   }
 
   /// `chunks` and `words` are those of one batch.
@@ -159,7 +172,7 @@ class MatrixLoop {
 void describe_for_matrix_units(const Lowering& lowering, Product& product) {
   GemmProblem& problem = product.problem;
   problem.matrix_format = format_of(lowering, product);
-  problem.has_plain_lhs = is_plain_lhs(product, lowering.storage(product.lhs).data_type);
+  problem.has_plain_lhs = bytes_in_copy(lowering, product) > 0;
   problem.has_constant_rhs = lowering.storage(product.rhs).is_constant();
 }
 

@@ -16,8 +16,8 @@ namespace fusecl::kernels::nvidia {
 inline constexpr std::string_view kSm90aMarker = "//sm_90a ";
 
 /// The first statements of an entry point, where the target has `wgmma`. They hide its body from the first build, which
-/// would assemble it in vain. With `resident_groups` above 0 they also have the compiler spend only so many registers
-/// that this many work-groups fit a compute unit, for which OpenCL C has no word.
+/// would assemble it in vain. With `resident_groups` above 0 they also tell the compiler how many work-groups a
+/// compute unit will hold, for which OpenCL C has no word. Left to guess, it saves registers by starting loads late.
 std::string entry_prologue(const Target& target, int resident_groups);
 
 /// Throws `DeviceError` unless `binary` is PTX for sm_90 with the markers still in it.

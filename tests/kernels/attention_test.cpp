@@ -109,6 +109,21 @@ TEST_P(MatrixAttention, HalvesAndFloatsWithEdges) {
   EXPECT_TRUE(matches());
 }
 
+TEST_P(MatrixAttention, GroupsShareChunksOfKeys) {
+  // Enough heads to fill a device, with last chunks that are whole, short and mostly empty, and heads of two planes.
+  const auto add = [&](int64_t queries, int64_t keys, int64_t depth, int64_t value_depth) {
+    const auto in = [&](const Shape& shape) { return graph_.in(shape, DataType::f16); };
+    const Value scores = matmul(in({70, queries, depth}), transpose(in({70, keys, depth}), {0, 2, 1}));
+    graph_.out(matmul(softmax(scores * 0.5 + in({keys})), in({70, keys, value_depth})) + in({value_depth}));
+  };
+  add(33, 384, 64, 64);
+  add(70, 197, 40, 24);
+  add(64, 197, 104, 128);
+  add(65, 131, 8, 72);
+  EXPECT_EQ(kinds(graph_), std::vector<std::string>(4, "attention_matrix"));
+  EXPECT_TRUE(matches());
+}
+
 TEST_P(MatrixAttention, FloatsKeepTheirWholeRange) {
   // Each item scales its queries, keys and values so that the scores stay moderate. The last has an infinite value.
   constexpr std::array<std::array<double, 3>, 5> kScales{

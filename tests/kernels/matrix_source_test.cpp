@@ -6,6 +6,8 @@
 
 #include "framework/session_state.h"
 #include "graph/api/append.h"
+#include "graph/mutators/align_pictures.h"
+#include "graph/reference/reference.h"
 #include "kernels/gemm/legality.h"
 #include "kernels/nvidia/ptx.h"
 #include "tests/support/device_check.h"
@@ -44,6 +46,39 @@ TEST(MatrixSource, OnlyWgmmaNeedsThePatchAndTheDesktopClassIsPortable) {
   EXPECT_THAT(source_of_product(f16, described_gpu(MatrixUnits::mma_sync)), Not(HasSubstr(kSm90aMarker)));
   target.kernel_class = KernelClass::desktop;
   EXPECT_THAT(source_of_product(f16, target), Not(HasSubstr("__asm__")));
+}
+
+TEST(MatrixSource, RowsAreCopiedInTheLargestPartsThatTheirAlignmentAllows) {
+  for (const auto& [depth, bytes] : {std::pair{512, 16}, {516, 8}, {514, 4}, {513, 0}}) {
+    TestGraph graph;
+    graph.out(matmul(graph.in({2048, depth}, f16), graph.weights({depth, 512}, f16)));
+    EXPECT_THAT(make_plan(*graph.ir(), described_gpu(MatrixUnits::wgmma), true).program.source,
+                HasSubstr("#define LHS_COPY_BYTES " + std::to_string(bytes)));
+  }
+}
+
+TEST(MatrixSource, AnEightBitPictureIsAlignedWithItsZeroPoint) {
+  TestGraph graph;
+  const ir::Window window(2, {.size = 3, .stride = 2, .pad_before = 1, .pad_after = 1});
+  graph.out(append(ir::Conv{window, 1, {-7, 5}}, {graph.in({1, 9, 11, 3}, i8), graph.weights({4, 3, 3, 3}, i8)}));
+  const ir::Graph aligned = ir::align_pictures(*graph.ir(), false);
+  EXPECT_GT(aligned.size(), graph.ir()->size());
+  const std::vector<Tensor> inputs = graph.draw_inputs();
+  EXPECT_TRUE(
+      std::ranges::equal(reference::run(aligned, inputs)[0].bytes(), reference::run(*graph.ir(), inputs)[0].bytes()));
+}
+
+TEST(MatrixSource, AttentionSharesItsKeysForManyQueriesOfHalvesOnHopper) {
+  const auto shares_keys = [](int64_t heads, DataType type, MatrixUnits units) {
+    TestGraph graph;
+    const auto in = [&] { return graph.in({heads, 200, 64}, type); };
+    graph.out(matmul(softmax(matmul(in(), transpose(in(), {0, 2, 1}))), in()));
+    return occurrences_in(make_plan(*graph.ir(), described_gpu(units), true).program.source, "MULTIPLY_VALUES") > 0;
+  };
+  EXPECT_TRUE(shares_keys(96, f16, MatrixUnits::wgmma));
+  EXPECT_FALSE(shares_keys(12, f16, MatrixUnits::wgmma));
+  EXPECT_FALSE(shares_keys(96, f32, MatrixUnits::wgmma));
+  EXPECT_FALSE(shares_keys(96, f16, MatrixUnits::mma_sync));
 }
 
 TEST(MatrixSource, ThePatchOpensEveryCommentAndSetsTheTarget) {

@@ -56,6 +56,9 @@ class Matrix : public testing::TestWithParam<MatrixUnits> {
     graph_.out(
         relu(matmul(graph_.in({300, 1088}, type), graph_.weights({1088, 264}, type)) + graph_.in({300, 264}, type)));
     graph_.out(matmul(graph_.in({65, 500}, type), graph_.in({500, 63}, type)));
+    // Rows that lie at multiples of two elements, and of one.
+    graph_.out(matmul(graph_.in({70, 150}, type), graph_.weights({150, 40}, type)));
+    graph_.out(matmul(graph_.in({70, 37}, type), graph_.weights({37, 16}, type)));
     graph_.out(matmul(graph_.in({2, 1, 70, 24}, type), transpose(graph_.in({3, 36, 24}, type), {0, 2, 1})));
     const auto add = [&](const Shape& picture, const Shape& weights, const ConvOptions& options) {
       graph_.out(conv(graph_.in(picture, type), graph_.weights(weights, type), {}, options));
@@ -97,6 +100,11 @@ TEST_P(Matrix, IntegersAreExact) {
   graph_.out(append(ir::Conv{window, 1, {-7, 5}}, {graph_.in({1, 9, 9, 3}, i8), graph_.weights({20, 3, 3, 3}, i8)}));
   graph_.out(
       append(ir::Conv{window, 2, {200, 128}}, {graph_.in({1, 9, 9, 32}, u8), graph_.weights({6, 3, 3, 16}, u8)}));
+  // Rows and lines that end within a piece.
+  graph_.out(append(ir::MatMul{{9, -3}}, {graph_.in({70, 24}, i8), graph_.weights({24, 48}, i8)}));
+  graph_.out(append(ir::MatMul{{250, 7}}, {graph_.in({70, 148}, u8), graph_.weights({148, 20}, u8)}));
+  const ir::Window unpadded(2, {.size = 3});
+  graph_.out(append(ir::Conv{unpadded, 1, {99, 3}}, {graph_.in({2, 7, 8, 4}, u8), graph_.weights({8, 3, 3, 4}, u8)}));
   graph_.out(append(ir::MatMul{{0, 5}}, {graph_.in({9, 32}), graph_.weights({32, 11}, i8)}));
   expect_match(Precision::f32);
 }
