@@ -34,7 +34,7 @@ struct Sweep {
   double visit_cost = 4;
   /// The rows of its bands, each a whole number of the grid's rows or, if the grid has only one, a vector.
   Rows band_rows{};
-  /// Whether neighbouring rows read much the same, so that a GPU's work-group should take several.
+  /// Whether neighbouring rows read much the same, so that they had best be visited together.
   bool rows_share_reads = false;
 };
 

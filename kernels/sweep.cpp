@@ -8,7 +8,7 @@
 namespace fusecl::kernels {
 namespace {
 
-/// The part of the grid that neighbouring work-items cover together.
+/// The part of the grid that neighbouring work-items cover together. A CPU takes its vectors through all its rows.
 struct Block {
   int64_t rows = 1;
   int64_t vectors = 1;
@@ -16,7 +16,9 @@ struct Block {
 
 Block block_of(const Target& target, const Sweep& sweep) {
   constexpr int64_t kRows = 8;
-  if (!sweep.rows_share_reads || target.is_cpu()) return {};
+  constexpr int64_t kVectorsOnCpu = 4;
+  if (!sweep.rows_share_reads) return {};
+  if (target.is_cpu()) return {1, kVectorsOnCpu};
   // Narrower blocks would split cache lines.
   for (int64_t vectors = 16; vectors >= 8; --vectors) {
     if (ceil_div(sweep.columns, sweep.width) % vectors == 0) return {std::min(kRows, sweep.rows), vectors};

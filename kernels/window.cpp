@@ -141,7 +141,7 @@ void add_window_loop(KernelBuilder& builder, const Job& job, std::string_view ce
   builder.define({{"STRIP", strips.length}, {"LINES", strips.lines}, {"SKIPS_PADDING", !strips.is_eager}});
   builder.define("Sum", vector_name(type, strips.width));
   builder.define_unroll("TAP_UNROLL", window_of(job).back().size <= 7);
-  builder.define_unroll("LINE_UNROLL", strips.is_eager || (!builder.target().is_cpu() && taps <= 25));
+  builder.define_unroll("LINE_UNROLL", strips.is_eager || taps <= (builder.target().is_cpu() ? 9 : 25));
 
   const Coordinates tap{{"tap", taps}, {"channel", channels}};
   if (pool != nullptr) {
