@@ -5,6 +5,7 @@
 // STRIP                                  the squares along the result's memory that are visited in a row
 // SQUARE, Line, transpose                from square.cl, for the operand's elements
 // read_across(o, place, along, across)   a Line; `place` runs through all other axes
+// address_across(o, ...)                 where it lies
 // finish(o, place, along, across, line)  the epilogue and the store
 // FINISH_UNROLL                          a processor's prefetcher follows a row only if it has an instruction to itself
 
@@ -18,7 +19,10 @@ INLINE void visit(Operands o, Index row, Index column) {
   NO_UNROLL for (Index along = first; along < first + STRIP * SQUARE && along < ALONG; along += SQUARE) {
     Line lines[SQUARE];
     UNROLL for (int i = 0; i < SQUARE; ++i) {
-      lines[i] = read_across(o, place, along + i < ALONG ? along + i : along, across);
+      const Index line = along + i < ALONG ? along + i : along;
+      // A strip has more lines than the processor follows by itself.
+      if (SQUARES_ACROSS > 8) PREFETCH(address_across(o, place, line, across) + 128);
+      lines[i] = read_across(o, place, line, across);
     }
     transpose(lines);
     FINISH_UNROLL for (int i = 0; i < SQUARE; ++i) {
