@@ -90,9 +90,9 @@ TEST_F(Quantized, WeightsWithAZeroPointForEachChannelStayEightBit) {
 
 TEST_F(Quantized, AResidualBlockIsOneKernel) {
   Graph graph;
-  const Tensor weights = random_tensor({DataType::i8, {8, 3, 3, 8}}, 1).with_quantization({{0.002F}, {0}});
-  const Tensor bias({8}, std::vector<int32_t>{-900, 0, 40, 7000, 1, -1, 300, -5000});
-  const Value x = graph.input("image", {1, 32, 32, 8}, DataType::i8, {.scales = {0.02F}, .zero_points = {-3}});
+  const Tensor weights = random_tensor({DataType::i8, {16, 3, 3, 16}}, 1).with_quantization({{0.002F}, {0}});
+  const Tensor bias({16}, std::vector<int32_t>{-900, 0, 40, 7000, 1, -1, 300, -5000, 2, 9, -70, 0, 800, 5, -3, 60});
+  const Value x = graph.input("image", {1, 32, 32, 16}, DataType::i8, {.scales = {0.02F}, .zero_points = {-3}});
   Value y = quantized::conv(x, graph.constant(weights), graph.constant(bias), {.padding = Padding::same},
                             {.scale = 0.05F, .zero_point = 4});
   y = quantized::add(x, y, {.scale = 6.0F / 255, .zero_point = -128, .lowest = 0, .highest = 6});
