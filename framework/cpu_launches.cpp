@@ -10,9 +10,9 @@ namespace {
 // The model counts the cycles of one core.
 constexpr double kLaunchCycles = 8e3;
 /// PoCL wakes all its threads for every launch, one after another, before the thread that starts it gets to work.
-constexpr double kThreadCycles = 6e3;
+constexpr double kThreadCycles = 9e3;
 /// Those that find work take turns at its locks.
-constexpr double kGroupCycles = 4e3;
+constexpr double kGroupCycles = 1e3;
 constexpr double kCallCycles = 300;
 /// The rate at which a core gets what is not in its own caches, where it also has work to do.
 constexpr double kFarBytesPerCycle = 16;
