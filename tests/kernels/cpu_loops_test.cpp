@@ -59,6 +59,16 @@ TEST_F(CpuLoops, WideEightBitProductsSumEachRowOnce) {
   EXPECT_TRUE(matches_reference(graph_, target_));
 }
 
+TEST_F(CpuLoops, AttentionTurnsSquaresOfEveryWidth) {
+  graph_.out(matmul(softmax(matmul(graph_.in({2, 19, 11}), graph_.in({2, 11, 70}))), graph_.in({2, 70, 21})));
+  for (int width = target_.vector_width(); width >= 4; width /= 2) {
+    target_.device.vector_width = width;
+    if (width < 8) target_.device.integer_dot = IntegerDot::portable;
+    EXPECT_EQ(occurrences("// attention"), 1);
+    EXPECT_TRUE(matches_reference(graph_, target_)) << width;
+  }
+}
+
 TEST_F(CpuLoops, FlatEightBitProductsReadTheirRightOperandOnce) {
   using enum DataType;
   graph_.out(append(ir::MatMul{{3, 77}}, {graph_.in({5, 2203}, u8), graph_.in({2203, 75}, u8)}));
@@ -107,6 +117,10 @@ TEST_F(CpuLoops, ShortFormsOfRequantizingRoundAlike) {
   }
   EXPECT_EQ(occurrences("= op_requantize_positive"), 3);  // Two of the four have the same body.
   EXPECT_EQ(occurrences("= op_requantize_down"), 2);
+  EXPECT_TRUE(matches_reference(graph_, target_, {input}));
+  // Short vectors multiply in another way.
+  target_.device.vector_width = 4;
+  target_.device.integer_dot = IntegerDot::portable;
   EXPECT_TRUE(matches_reference(graph_, target_, {input}));
 }
 
