@@ -2,11 +2,11 @@
 #include <array>
 
 #include "framework/kernel_names.h"
-#include "frontends/profile.h"
 #include "frontends/cli/kernel_summary.h"
 #include "frontends/cli/page/page.h"
 #include "frontends/cli/target.h"
 #include "frontends/cli/workload.h"
+#include "frontends/profile.h"
 #include "graph/random_inputs.h"
 #include "utils/file.h"
 #include "utils/text.h"
