@@ -57,6 +57,16 @@ def test_corners_of_the_definitions(fusecl, tmp_path):
     expect_agreement(fusecl, model.save(tmp_path / "model.onnx", *results), model.values)
 
 
+def test_a_gemms_bias_is_kept_once_and_may_not_widen_the_product(fusecl, tmp_path):
+    def gemm(rows, *bias):
+        model = Builder()
+        result = model.Gemm(model.input(model.random(rows, 8)), model.random(8, 64), model.random(*bias))
+        return model.save(tmp_path / "model.onnx", result)
+
+    assert inspect(fusecl, gemm(4096, 64))["constant_bytes"] < 4096 * 64
+    assert "does not broadcast" in fusecl("inspect", gemm(1, 3, 64), status=2).stderr
+
+
 def test_optional_outputs_without_a_name_are_absent(fusecl, tmp_path):
     model = Builder(opset=13)
     x, statistics = model.input(model.random(2, 3)), 1 + model.random(4, 3, scale=0.1)
