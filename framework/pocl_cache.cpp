@@ -1,5 +1,7 @@
 #include "framework/pocl_cache.h"
 
+#include <algorithm>
+#include <map>
 #include <random>
 #include <sstream>
 #include <vector>
@@ -14,6 +16,7 @@ namespace fs = std::filesystem;
 
 /// Some file systems round times to this.
 constexpr std::chrono::seconds kTimeStep{2};
+constexpr size_t kMostEntries = 2048;
 
 /// As PoCL chooses it.
 fs::path pocl_cache_folder() {
@@ -56,6 +59,47 @@ size_t checksum_of(std::string_view bytes) {
   return std::hash<std::string_view>()(bytes);
 }
 
+std::string kernel_name(uint64_t salt) {
+  return fmt::format("fusecl_entry_{:016x}", salt);
+}
+
+bool has_mark(const fs::path& folder, uint64_t salt) {
+  return contents_of(folder / "program.bc").find(kernel_name(salt)) != std::string::npos;
+}
+
+fs::file_time_type last_use(const fs::path& folder) {
+  std::error_code missing;
+  return fs::last_write_time(folder / "last_accessed", missing);
+}
+
+/// An entry as a record names it.
+struct Named {
+  uint64_t salt = 0;
+  fs::path folder;
+
+  explicit Named(const std::string& record) { std::istringstream(record) >> salt >> folder; }
+};
+
+/// Past `kMostEntries`, deletes the quarter that has gone unused for longest. Only a folder that holds its record's
+/// mark is fusecl's to delete.
+void drop_old_entries(const fs::path& cache, const fs::path& records) {
+  const std::vector<fs::path> all = listing(records, 1);
+  if (all.size() <= kMostEntries) return;
+  std::multimap<fs::file_time_type, fs::path> by_age;
+  std::error_code ignored;
+  for (const fs::path& record : all) {
+    const fs::file_time_type written = fs::last_write_time(record, ignored);
+    by_age.emplace(std::max(written, last_use(cache / Named(contents_of(record)).folder)), record);
+  }
+  for (auto oldest = by_age.begin(); by_age.size() > kMostEntries / 4 * 3; oldest = by_age.erase(oldest)) {
+    const Named entry(contents_of(oldest->second));
+    const bool is_an_entry = entry.folder.is_relative() && std::ranges::count(entry.folder, "..") == 0 &&
+                             std::ranges::distance(entry.folder) == 2;
+    if (is_an_entry && has_mark(cache / entry.folder, entry.salt)) fs::remove_all(cache / entry.folder, ignored);
+    fs::remove(oldest->second, ignored);
+  }
+}
+
 }  // namespace
 
 PoclCacheEntry::PoclCacheEntry(std::string_view identity)
@@ -63,7 +107,9 @@ PoclCacheEntry::PoclCacheEntry(std::string_view identity)
       cache_(pocl_cache_folder()),
       record_(cache_ / "fusecl-1" / fmt::format("{:016x}", checksum_of(identity))),
       recorded_(contents_of(record_)) {
-  std::istringstream(recorded_) >> salt_ >> folder_;
+  const Named entry(recorded_);
+  salt_ = entry.salt;
+  folder_ = entry.folder;
   add_new_files();
   if (text() == recorded_) return;
 
@@ -73,19 +119,15 @@ PoclCacheEntry::PoclCacheEntry(std::string_view identity)
   // A mark that no record keeps would make every start a cold one.
   std::random_device random;
   salt_ = try_to_write(record_, recorded_) ? std::uniform_int_distribution<uint64_t>()(random) : 0;
-}
-
-std::string PoclCacheEntry::kernel_name() const {
-  return fmt::format("fusecl_entry_{:016x}", salt_);
+  drop_old_entries(cache_, record_.parent_path());
 }
 
 std::string PoclCacheEntry::mark() const {
-  return fmt::format("\n__kernel void {}(void) {{}}\n", kernel_name());
+  return fmt::format("\n__kernel void {}(void) {{}}\n", kernel_name(salt_));
 }
 
 bool PoclCacheEntry::was_just_used(const fs::path& folder) const {
-  std::error_code missing;
-  return fs::last_write_time(folder / "last_accessed", missing) >= start_;
+  return last_use(folder) >= start_;
 }
 
 void PoclCacheEntry::locate() {
@@ -94,7 +136,7 @@ void PoclCacheEntry::locate() {
   folder_.clear();
   checksums_.clear();
   for (const fs::path& folder : listing(cache_, 2)) {
-    if (was_just_used(folder) && contents_of(folder / "program.bc").find(kernel_name()) != std::string::npos) {
+    if (was_just_used(folder) && has_mark(folder, salt_)) {
       folder_ = folder.lexically_relative(cache_);
       return;
     }

@@ -2,7 +2,7 @@
 //
 // A program carries a random mark, and so has an entry in that cache to itself. A record beside the entries holds the
 // mark and a checksum of each of the entry's files. If they differ, the program gets a new mark, for which PoCL has no
-// entry. None of PoCL's files is ever changed.
+// entry. The records also bound the number of fusecl's entries. No other file of PoCL's is ever touched.
 #pragma once
 
 #include <cstdint>
@@ -30,7 +30,6 @@ class PoclCacheEntry {
   /// By the file's path within the entry.
   using Checksums = std::map<std::string, size_t>;
 
-  std::string kernel_name() const;
   bool was_just_used(const std::filesystem::path& folder) const;
   void add_new_files();
   std::string text() const;

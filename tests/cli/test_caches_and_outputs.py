@@ -1,5 +1,6 @@
 """What a damaged cache or a full disk does to the user."""
 
+import os
 import resource
 import signal
 import subprocess
@@ -94,6 +95,30 @@ def test_builds_that_race_or_are_killed_leave_pocls_cache_usable(fusecl, product
     programs = set(pocl_cache.rglob("program.bc"))
     assert start().wait() == 0
     assert set(pocl_cache.rglob("program.bc")) == programs
+
+
+def test_old_entries_leave_pocls_cache_and_others_files_stay(fusecl, product, pocl_cache):
+    def build(kernels):
+        before = set(pocl_cache.rglob("program.bc"))
+        fusecl("bench", product, "--runs", 1, "--kernels", kernels)
+        (program,) = set(pocl_cache.rglob("program.bc")) - before
+        return program
+
+    old = build("cpu")
+    for file in pocl_cache.rglob("*"):
+        os.utime(file, (1, 1))
+    recent = build("mobile")
+    foreign = pocl_cache / "AB" / "CDEF" / "program.bc"
+    foreign.parent.mkdir(parents=True)
+    foreign.write_text("another application's")
+    for index in range(2048):
+        record = pocl_cache / "fusecl-1" / str(index)
+        record.write_text('7 "AB/CDEF"')
+        os.utime(record, (2, 2))
+
+    build("desktop")
+    assert (old.exists(), recent.exists(), foreign.exists()) == (False, True, True)
+    assert len(list((pocl_cache / "fusecl-1").iterdir())) == 1536
 
 
 def test_pocls_cache_stays_in_use_where_no_record_can_be_kept(fusecl, product, pocl_cache):
