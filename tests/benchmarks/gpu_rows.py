@@ -146,18 +146,15 @@ def show_gpu_to_tinygrad():
 def portable(path, name):
     show_gpu_to_tinygrad()
     module, (x,) = on_gpu(gpu_cases.network(name, 1), "f32")
-    # With fixed sizes, an encoder's positions become a matrix of constant indices, which tinygrad cannot gather by.
-    open_sizes = {"x": {axis: f"size_{axis}" for axis in range(x.ndim)}}
-    torch.onnx.export(module, (x,), path, dynamo=False, opset_version=17, input_names=["x"], dynamic_axes=open_sizes)
+    torch.onnx.export(module, (x,), path, dynamo=False, opset_version=17, input_names=["x"])
 
     def compile_peers():
-        peer = tinygrad(path, {"x": x.cpu().numpy()})
+        peer = tinygrad(path, {"x": x.cpu().numpy()}, gathers_on_device=True)
         with torch.no_grad():
             np.testing.assert_allclose(peer(), module(x).cpu().numpy(), atol=0.02, rtol=0.02)
         return [peer]
 
-    shape = "x".join(map(str, x.shape))
-    return Match([path, "--shape", f"x={shape}", "--kernels", "desktop"], compile_peers, measure="median_ms")
+    return Match([path, "--kernels", "desktop"], compile_peers, measure="median_ms")
 
 
 @dataclass(frozen=True)
