@@ -20,21 +20,44 @@ size_t default_batch(const DeviceInfo& device, int64_t pixels, size_t count) {
   return std::min(std::bit_floor(static_cast<size_t>(std::clamp<int64_t>(filling, 1, kMost))), std::bit_ceil(count));
 }
 
-/// The sizes of the tensors that depend on the input.
-std::vector<int64_t> computed_sizes(const Graph& graph) {
-  const ir::Graph& nodes = *graph.ir();
-  std::vector<int64_t> sizes;
-  for (ir::NodeId id = 0; id < nodes.size(); ++id) {
-    if (!nodes.is_static(id)) sizes.push_back(nodes[id].type.size());
+/// Among how many elements `node` mixes or reorders, where its result may be as large as its operand all the same.
+int64_t reach_of(const ir::Graph& graph, const ir::Node& node) {
+  if (node.operands.empty()) return 1;
+  const Shape& shape = graph[node.operands[0]].type.shape;
+  if (const auto* softmax = node.as<ir::Softmax>()) return shape[softmax->axis];
+  if (const auto* sum = node.as<ir::RunningSum>()) return shape[sum->axis];
+  if (const auto* gather = node.as<ir::Gather>()) return shape[gather->axis];
+  if (node.is<ir::TopK, ir::MatMul>()) return shape.back();
+  const auto* slice = node.as<ir::Slice>();
+  const bool slides = node.is<ir::Conv, ir::Pool, ir::Resample>();
+  int64_t reach = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (slice != nullptr ? slice->step[axis] < 0 : slides && axis > 0) reach *= shape[axis];
   }
-  return sizes;
+  return reach;
 }
 
-/// Whether every tensor grows with the batch. One that does not joins the items, as a dynamic quantization's range or a
-/// mean over the batch does, or belongs to a copy of the model for one item, which gains nothing.
+struct Extent {
+  int64_t size = 0;
+  int64_t reach = 0;
+};
+
+/// Those of the nodes that depend on the input.
+std::vector<Extent> computed_extents(const Graph& graph) {
+  const ir::Graph& nodes = *graph.ir();
+  std::vector<Extent> extents;
+  for (ir::NodeId id = 0; id < nodes.size(); ++id) {
+    if (!nodes.is_static(id)) extents.push_back({nodes[id].type.size(), reach_of(nodes, nodes[id])});
+  }
+  return extents;
+}
+
+/// Whether every tensor grows with the batch, and no node's reach does. Anything else joins the items, as a dynamic
+/// quantization's range or a softmax along the batch does, or belongs to a copy of the model for one item, which gains
+/// nothing.
 bool is_batched_throughout(const Graph& graph, const Graph& with_twice_the_items) {
-  return std::ranges::equal(computed_sizes(graph), computed_sizes(with_twice_the_items),
-                            [](int64_t size, int64_t larger) { return larger == 2 * size; });
+  return std::ranges::equal(computed_extents(graph), computed_extents(with_twice_the_items),
+                            [](Extent a, Extent b) { return b.size == 2 * a.size && b.reach == a.reach; });
 }
 
 /// One of the `items` equal parts of `tensor`, along its first axis.

@@ -112,6 +112,11 @@ def test_pictures_share_a_run_only_where_they_stay_apart(report, refusal, pictur
     assert report(*run(joined))["batch"] == 1
     centred = [node("ReduceMean", ["x"], "mean", axes=[0]), node("Sub", ["x", "mean"], "y")]
     assert report(*run(centred))["batch"] == 1
+    assert report(*run([node("Softmax", ["x"], "y", axis=0)]))["batch"] == 1
+    assert report(*run([node("Softmax", ["x"], "y", axis=3)]))["batch"] > 1
+    sideways = [node("Transpose", ["x"], "t", perm=[2, 1, 0, 3])]
+    sideways += [node("MaxPool", ["t"], "p", kernel_shape=[3, 1], pads=[1, 0, 1, 0])]
+    assert report(*run([*sideways, node("Transpose", ["p"], "y", perm=[2, 1, 0, 3])]))["batch"] == 1
     turned = [node("Transpose", ["x"], "y", perm=[2, 0, 1, 3])]
     assert report(*run(turned))["batch"] == 1
     assert "does not start with the batch" in refusal(*run(turned), "--batch", 2)
