@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 
 /// Some file systems round times to this.
 constexpr std::chrono::seconds kTimeStep{2};
-constexpr size_t kMostEntries = 2048;
+/// A program has two: one under its identity, and one under its mark.
+constexpr size_t kMostRecords = 4096;
 
 /// As PoCL chooses it.
 fs::path pocl_cache_folder() {
@@ -80,18 +81,18 @@ struct Named {
   explicit Named(const std::string& record) { std::istringstream(record) >> salt >> folder; }
 };
 
-/// Past `kMostEntries`, deletes the quarter that has gone unused for longest. Only a folder that holds its record's
+/// Past `kMostRecords`, deletes the quarter that has gone unused for longest. Only a folder that holds its record's
 /// mark is fusecl's to delete.
 void drop_old_entries(const fs::path& cache, const fs::path& records) {
   const std::vector<fs::path> all = listing(records, 1);
-  if (all.size() <= kMostEntries) return;
+  if (all.size() <= kMostRecords) return;
   std::multimap<fs::file_time_type, fs::path> by_age;
   std::error_code ignored;
   for (const fs::path& record : all) {
     const fs::file_time_type written = fs::last_write_time(record, ignored);
     by_age.emplace(std::max(written, last_use(cache / Named(contents_of(record)).folder)), record);
   }
-  for (auto oldest = by_age.begin(); by_age.size() > kMostEntries / 4 * 3; oldest = by_age.erase(oldest)) {
+  for (auto oldest = by_age.begin(); by_age.size() > kMostRecords / 4 * 3; oldest = by_age.erase(oldest)) {
     const Named entry(contents_of(oldest->second));
     const bool is_an_entry = entry.folder.is_relative() && std::ranges::count(entry.folder, "..") == 0 &&
                              std::ranges::distance(entry.folder) == 2;
@@ -138,6 +139,8 @@ void PoclCacheEntry::locate() {
   for (const fs::path& folder : listing(cache_, 2)) {
     if (was_just_used(folder) && has_mark(folder, salt_)) {
       folder_ = folder.lexically_relative(cache_);
+      // Another process may replace the first record, and this one then leads to the entry when it is old.
+      try_to_write(record_.parent_path() / kernel_name(salt_), text());
       return;
     }
   }

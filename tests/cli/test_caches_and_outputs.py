@@ -91,8 +91,11 @@ def test_builds_that_race_or_are_killed_leave_pocls_cache_usable(fusecl, product
         time.sleep(0.01)
     victim.kill()
     victim.wait()
+    abandoned = set(pocl_cache.rglob("program.bc"))
     assert [racer.wait() for racer in [start(), start()]] == [0, 0]
     programs = set(pocl_cache.rglob("program.bc"))
+    records = "".join(record.read_text() for record in (pocl_cache / "fusecl-1").iterdir())
+    assert all(program.parent.name in records for program in programs - abandoned)
     assert start().wait() == 0
     assert set(pocl_cache.rglob("program.bc")) == programs
 
@@ -111,14 +114,14 @@ def test_old_entries_leave_pocls_cache_and_others_files_stay(fusecl, product, po
     foreign = pocl_cache / "AB" / "CDEF" / "program.bc"
     foreign.parent.mkdir(parents=True)
     foreign.write_text("another application's")
-    for index in range(2048):
+    for index in range(4096):
         record = pocl_cache / "fusecl-1" / str(index)
         record.write_text('7 "AB/CDEF"')
         os.utime(record, (2, 2))
 
     build("desktop")
     assert (old.exists(), recent.exists(), foreign.exists()) == (False, True, True)
-    assert len(list((pocl_cache / "fusecl-1").iterdir())) == 1536
+    assert len(list((pocl_cache / "fusecl-1").iterdir())) == 3072 + 1
 
 
 def test_pocls_cache_stays_in_use_where_no_record_can_be_kept(fusecl, product, pocl_cache):
