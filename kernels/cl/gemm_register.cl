@@ -14,7 +14,7 @@
 // BLOCK_M, BLOCK_N, CHUNK_PIECES
 // BAND_BLOCK_M, BAND_BLOCK_N   the same for bands, whose blocks need not be many; they are no smaller
 // STAGES_LHS        whether a tile's rows are first copied side by side, as words; else the left operand is a matrix
-//                   of floats that lhs_address(o, batch, m, k) finds
+//                   of words that lhs_address(o, batch, m, k) finds
 // READS_WINDOWS_IN_PLACE   whether only the tiles at the picture's edge are staged: runs of a few floats copy slowly
 // ROW_SUM_FACTOR    if not 0, it takes the place of RHS_ZERO, negated, and each row is summed only once
 // FINISH_UNROLL     for the rows of a tile, where FINISH_ROWS does not take them all at once

@@ -34,11 +34,6 @@ size_t GemmConfig::scratch_bytes(const GemmProblem& problem) const {
   return sizeof(float) * width * tile_m * (vectors + static_cast<int>(problem.needs_row_sums)) * group_size;
 }
 
-int64_t even_part(int64_t total, int64_t limit, int64_t unit) {
-  const int64_t units = ceil_div(total, unit);
-  return ceil_div(units, ceil_div(units, std::max<int64_t>(limit / unit, 1))) * unit;
-}
-
 Offers gemm_offers(const Target& target, const GemmProblem& problem) {
   Offers offers;
   (target.is_cpu() ? offer_cpu_configs : offer_gpu_configs)(target, problem, offers);

@@ -11,7 +11,7 @@ namespace fusecl::kernels {
 
 struct Target;
 
-/// The form in which a product's operands reach the matrix units. The numbers are those of nvidia_layout.cl.
+/// The form in which a product's operands reach the matrix units. The numbers are those of nvidia_formats.cl.
 enum class MatrixFormat : uint8_t {
   none = 0,
   int8 = 1,
@@ -36,7 +36,7 @@ struct GemmProblem {
   bool is_flat = false;
   /// These three are set only where the matrix units may be used.
   MatrixFormat matrix_format = MatrixFormat::none;
-  /// Whether the left operand lies in aligned pieces of 16 bytes, in that format.
+  /// Whether the left operand lies in that format, in pieces of 16 bytes that are aligned to at least 4.
   bool has_plain_lhs = false;
   bool has_constant_rhs = false;
   /// About what the epilogue takes for one element on a GPU.
@@ -77,9 +77,6 @@ struct GemmConfig {
   size_t scratch_bytes(const GemmProblem& problem) const;
   bool operator==(const GemmConfig&) const = default;
 };
-
-/// `total` in equal parts of at most about `limit`, each a multiple of `unit`.
-int64_t even_part(int64_t total, int64_t limit, int64_t unit = 1);
 
 /// `config` with blocks that are no smaller, and as large as a CPU's caches allow.
 GemmConfig with_largest_blocks(const GemmProblem& problem, GemmConfig config);

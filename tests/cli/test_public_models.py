@@ -16,6 +16,10 @@ def changed_pixels(drawing, original):
     return (np.array(Image.open(drawing)) != np.array(Image.open(original).convert("RGB"))).any(axis=-1)
 
 
+def test_a_residual_network_fuses_into_a_kernel_for_each_layer(report, shared):
+    assert report("inspect", shared / "models/resnet8_f32.tflite", "--kernels", "cpu")["kernels"] <= 12
+
+
 def test_a_float_classifier_says_what_it_assumed(fusecl, shared):
     command = ["run", shared / "models/mobilenet_v1_025_f32.tflite", shared / "images/parrot.jpg"]
     command += ["--labels", shared / "labels/imagenet_1001.txt"]
