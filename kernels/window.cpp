@@ -171,7 +171,9 @@ Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& 
   const int64_t channels = output.back();
   const int64_t line = output[output.size() - 2];
   const int64_t taps = taps_of(window);
-  const Strips visit = choose_strips(builder, job);
+  Strips visit = choose_strips(builder, job);
+  // The compiler of Intel's CPU runtime crashes on some eager visits of one lane.
+  if (visit.width == 1 && !builder.target().device.is_gpu) visit.is_eager = false;
   const int width = visit.width;
   const int64_t strip = visit.length;
 
