@@ -15,6 +15,7 @@ namespace {
 /// Tap `k` of input cell `i` lands on cell i * stride + k * dilation: in phase k * dilation % stride, and
 /// k * dilation / stride steps after `i`. This is the window of stride 1 that looks that far back.
 ir::WindowAxis phase_window(const ir::WindowAxis& along) {
+  computed_count("a table of phases", along.size, kMaxTableCells);
   int64_t dilation = 0;
   for (int64_t tap = 0; tap < along.size; ++tap) dilation = std::gcd(dilation, tap * along.dilation / along.stride);
   dilation = std::max<int64_t>(dilation, 1);

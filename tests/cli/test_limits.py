@@ -39,6 +39,12 @@ CASES = {
         "limit of 67108864",
     ),
     "an average pool": ([1, 1, BILLION], [node("AveragePool", ["x"], "y", kernel_shape=[2])], {}, "limit of 67108864"),
+    "a transposed window": (
+        [1, 1, BILLION],
+        [node("ConvTranspose", ["x", "x"], "y")],
+        {},
+        "a table of phases of 1000000000",
+    ),
     "a window": (
         [1, 1, 1, 1, 1],
         [node("MaxPool", ["x"], "y", kernel_shape=[2**28] * 3, auto_pad="SAME_UPPER")],
