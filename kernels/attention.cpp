@@ -7,10 +7,13 @@
 
 #include "kernels/generators.h"
 #include "kernels/nvidia/attention.h"
+#include "kernels/sweep.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {
 namespace {
+
+constexpr size_t kScratchOfItem = 4 * sizeof(float);
 
 /// The macros of attention.cl.
 struct AttentionConfig {
@@ -41,7 +44,7 @@ AttentionConfig configure(const Target& target, const AttentionProblem& problem)
   const int lockstep = std::min(32, target.group_size());
   const int64_t wanted_items = int64_t{target.device.compute_units} * 512;
   const int largest_split =
-      target.kernel_class == KernelClass::mobile ? 1 : std::min(target.device.max_group_size / lockstep, 8);
+      target.kernel_class == KernelClass::mobile ? 1 : std::min(target.largest_group(kScratchOfItem) / lockstep, 8);
   while (2 * config.split <= largest_split && problem.batches * problem.queries * config.split < wanted_items &&
          config.split * config.chunk < problem.keys) {
     config.split *= 2;
@@ -142,7 +145,7 @@ Kernel generate_attention(KernelBuilder builder, const Job& job) {
   Rows rows = rows_of(job, problem.value_depth);
   rows.tile = std::min(config.vectors * config.width, problem.queries);
   builder.describe_work(problem.flops() / 2 / config.width * 0.7, std::move(rows));
-  const size_t scratch_bytes = config.split > 1 ? 4 * sizeof(float) * config.group_size : 0;
+  const size_t scratch_bytes = config.split > 1 ? kScratchOfItem * config.group_size : 0;
   return std::move(builder).finish(
       "attention", {ceil_div(blocks, config.group_size / config.split), config.group_size, scratch_bytes},
       problem.flops());

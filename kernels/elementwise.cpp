@@ -4,6 +4,7 @@
 
 #include "kernels/addressing.h"
 #include "kernels/generators.h"
+#include "kernels/sweep.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "kernels/generators.h"
+#include "kernels/sweep.h"
 #include "utils/shape.h"
 
 namespace fusecl::kernels {

@@ -47,9 +47,9 @@ void KernelBuilder::add_reader(std::string_view name, const ir::Access& access, 
   add_function(vector_name(stored_type(access), width), name, at, read(access, at, width));
 }
 
-void KernelBuilder::add_locator(std::string_view name, const ir::Access& access, const Coordinates& at) {
-  add_function(fmt::format("__global const {}*", stored_name(stored_type(access))), name, at,
-               fmt::format("{} + {}", pointer(access), address_vector(access.view, at, 1).offset));
+void KernelBuilder::add_locator_as(DataType type, std::string_view name, const ir::Access& access,
+                                   const Coordinates& at) {
+  add_function(fmt::format("__global const {}*", stored_name(type)), name, at, address_as(type, access, at));
 }
 
 void KernelBuilder::add_writer(std::string_view name, const ir::Access& access, const Coordinates& at, int width) {
@@ -62,6 +62,10 @@ std::string KernelBuilder::pointer(const ir::Access& access, DataType type, bool
   const auto index = std::ranges::find(kernel_.operands, operand) - kernel_.operands.begin();
   if (index == std::ssize(kernel_.operands)) kernel_.operands.push_back(operand);
   return fmt::format("o.p{}", index);
+}
+
+std::string KernelBuilder::address_as(DataType type, const ir::Access& access, const Coordinates& at) {
+  return fmt::format("{} + {}", pointer(access, type, false), address_vector(access.view, at, 1).offset);
 }
 
 std::string KernelBuilder::read(const ir::Access& access, const Coordinates& at, int width) {

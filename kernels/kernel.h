@@ -93,12 +93,18 @@ class KernelBuilder {
   /// Adds a function that returns `read(access, at, width)`.
   void add_reader(std::string_view name, const ir::Access& access, const Coordinates& at, int width);
   /// Adds a function that returns the address of an element of `access`, which has no padding.
-  void add_locator(std::string_view name, const ir::Access& access, const Coordinates& at);
+  void add_locator(std::string_view name, const ir::Access& access, const Coordinates& at) {
+    add_locator_as(stored_type(access), name, access, at);
+  }
+  /// The same, with the storage taken as elements of `type`.
+  void add_locator_as(DataType type, std::string_view name, const ir::Access& access, const Coordinates& at);
   /// Adds `void name(Operands o, Index coordinate..., vector)`, which does `write(access, at, width, vector)`.
   void add_writer(std::string_view name, const ir::Access& access, const Coordinates& at, int width);
 
   /// An expression for the address of the first element of `access`.
   std::string pointer(const ir::Access& access) { return pointer(access, stored_type(access), false); }
+  /// An expression for the address of the element at `at`, with the storage taken as elements of `type`.
+  std::string address_as(DataType type, const ir::Access& access, const Coordinates& at);
   /// An expression for `width` elements of `access`. Lanes in the view's padding are its fill.
   std::string read(const ir::Access& access, const Coordinates& at, int width);
   /// The same, with the storage taken as elements of `type`.

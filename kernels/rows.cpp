@@ -7,6 +7,7 @@
 
 #include "kernels/generators.h"
 #include "kernels/nvidia/instructions.h"
+#include "kernels/sweep.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {
@@ -30,6 +31,11 @@ int64_t power_of_two_above(int64_t value) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(value)));
 }
 
+/// A vector of totals, of the widest type.
+size_t scratch_of_item(int width) {
+  return sizeof(int64_t) * width;
+}
+
 RowConfig configure(const Target& target, const ir::RowShape& shape, size_t members, bool has_only_floats) {
   RowConfig config;
   const bool along_memory = shape.inner == 1;
@@ -43,8 +49,7 @@ RowConfig configure(const Target& target, const ir::RowShape& shape, size_t memb
     config.takes_turns = steps >= 32;
     return config;
   }
-  const auto largest_group =
-      static_cast<int64_t>(std::bit_floor(static_cast<unsigned>(std::min(target.device.max_group_size, 256))));
+  const int64_t largest_group = target.largest_group(scratch_of_item(config.width));
   // A line along the memory is always shared, so that reads coalesce. Other lines are shared only to fill the device.
   const int64_t to_fill_device = int64_t{target.device.compute_units} * (along_memory ? 192 : 1024) / config.lines + 1;
   int64_t wanted =
@@ -169,7 +174,7 @@ Kernel generate_rows(KernelBuilder builder, const Job& job) {
       static_cast<double>(config.lines) * (steps * (1 + vector_operations(job) / 2) + 30 * reductions),
       rows_of(job, job.result_type().size() / shape.outer));
   const int64_t lines_in_tile = config.lines_per_item * (config.group_size / config.split);
-  const size_t scratch_bytes = config.split > config.in_warp ? sizeof(int64_t) * width * config.group_size : 0;
+  const size_t scratch_bytes = config.split > config.in_warp ? scratch_of_item(width) * config.group_size : 0;
   return std::move(builder).finish("rows", {ceil_div(config.lines, lines_in_tile), config.group_size, scratch_bytes},
                                    static_cast<double>(size * members.size()));
 }

@@ -1,5 +1,6 @@
 // The generator for running sums.
 #include "kernels/generators.h"
+#include "kernels/sweep.h"
 
 namespace fusecl::kernels {
 

@@ -1,8 +1,8 @@
-// The grid under the kernels whose results are independent of each other (see cl/sweep.cl).
+#include "kernels/sweep.h"
+
 #include <algorithm>
 #include <bit>
 
-#include "kernels/generators.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {

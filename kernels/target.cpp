@@ -1,6 +1,7 @@
 #include "kernels/target.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace fusecl::kernels {
 
@@ -11,6 +12,13 @@ int Target::vector_width() const {
 int Target::group_size() const {
   if (is_cpu()) return 1;
   return std::min(device.max_group_size, kernel_class == KernelClass::mobile ? 64 : 128);
+}
+
+int Target::largest_group(size_t scratch_bytes) const {
+  if (is_cpu()) return 1;
+  // The embedded profile promises only 1 KB.
+  const size_t with_scratch = device.local_memory_bytes / scratch_bytes;
+  return static_cast<int>(std::bit_floor(std::clamp<size_t>(with_scratch, 1, std::min(device.max_group_size, 256))));
 }
 
 int64_t Target::cache_bytes() const {

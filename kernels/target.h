@@ -30,6 +30,9 @@ struct Target {
   int vector_width() const;
   /// The work-items of a group, where nothing speaks for another number.
   int group_size() const;
+  /// The most work-items worth having in a group that halves its partial results through local memory, of which each
+  /// takes `scratch_bytes`. It is a power of two.
+  int largest_group(size_t scratch_bytes) const;
   /// What a CPU's core has of caches to itself.
   int64_t cache_bytes() const;
   /// How many tiles a CPU kernel of about `vector_operations` should have.

@@ -13,14 +13,10 @@ namespace {
 
 /// A work-item keeps a bit for each of its boxes in private memory.
 constexpr int64_t kMaxBoxes = 1 << 20;
-/// A CPU's candidates lie on its thread's stack, at 8 bytes each.
+/// A score and its index.
+constexpr size_t kCandidateBytes = 8;
+/// A CPU's candidates lie on its thread's stack.
 constexpr int64_t kMaxCandidates = 1 << 16;
-
-int group_size_for(const Target& target, int64_t length) {
-  if (target.is_cpu()) return 1;
-  const uint64_t largest = std::bit_floor(static_cast<uint64_t>(std::min(target.device.max_group_size, 256)));
-  return static_cast<int>(std::min(std::bit_ceil(static_cast<uint64_t>(length)), largest));
-}
 
 }  // namespace
 
@@ -51,8 +47,9 @@ Kernel generate_top_k(KernelBuilder builder, const Job& job) {
   }
   builder.include("top_k.cl");
 
-  const int group_size = group_size_for(builder.target(), length);
-  const size_t scratch_bytes = group_size > 1 ? (sizeof(float) + sizeof(int32_t)) * group_size : 0;
+  const int group_size = static_cast<int>(std::min<uint64_t>(std::bit_ceil(static_cast<uint64_t>(length)),
+                                                             builder.target().largest_group(kCandidateBytes)));
+  const size_t scratch_bytes = group_size > 1 ? kCandidateBytes * group_size : 0;
   return std::move(builder).finish("top_k", {lists, group_size, scratch_bytes},
                                    static_cast<double>(lists * length) * static_cast<double>(op.count));
 }

@@ -5,6 +5,7 @@
 
 #include "kernels/addressing.h"
 #include "kernels/generators.h"
+#include "kernels/sweep.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 
@@ -108,9 +109,9 @@ std::optional<Kernel> generate_transpose(KernelBuilder builder, const Job& job) 
     builder.define_unroll("FINISH_UNROLL", has_short_epilogue(job));
     builder.add_function("Line", "read_across", {{"place"}, {"along"}, {"across"}},
                          builder.read(access, reading, width));
-    builder.add_function("__global const char*", "address_across", {{"place"}, {"along"}, {"across"}},
-                         fmt::format("(__global const char*)({} + {})", builder.pointer(access),
-                                     address_vector(access.view, reading, 1).offset));
+    builder.add_function(
+        "__global const char*", "address_across", {{"place"}, {"along"}, {"across"}},
+        "(__global const char*)(" + builder.address_as(builder.stored_type(access), access, reading) + ")");
     ExpressionWriter writer(builder, job, width);
     writer.bind(node, "line");
     const std::string store = builder.write(job.task.write, writing, width, writer.value(job.task.result, writing));

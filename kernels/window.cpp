@@ -8,6 +8,8 @@
 #include <optional>
 
 #include "kernels/generators.h"
+#include "kernels/sweep.h"
+#include "kernels/weights.h"
 #include "kernels/window_words.h"
 #include "utils/math.h"
 
@@ -105,14 +107,6 @@ double padding_of(const Job& job) {
   const auto* pool = job.anchor().as<ir::Pool>();
   if (pool == nullptr) return job.anchor().as<ir::Conv>()->zero_points.lhs;
   return pool->kind == ir::Pool::Kind::max ? Tensor::filled({job.anchor().type.data_type}, -INFINITY).at(0) : 0;
-}
-
-std::string read_weights(KernelBuilder& builder, const ir::Access& weights, const Coordinates& at, int width,
-                         DataType sum_type, int32_t zero_point) {
-  std::string value = builder.read(weights, at, width);
-  if (zero_point != 0) value = fmt::format("{} - {}", value, literal(zero_point, DataType::i32));
-  if (is_float(builder.stored_type(weights)) || !is_float(sum_type)) return value;
-  return converted(value, sum_type, width);
 }
 
 void define_window(KernelBuilder& builder, const ir::Window& window, const Shape& input, const Shape& output) {

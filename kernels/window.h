@@ -13,6 +13,9 @@ int64_t taps_of(const ir::Window& window);
 /// What a cell of the picture would hold if it were to act as the padding does.
 double padding_of(const Job& job);
 
+/// Defines the IN_*, OUT_*, SIZE_*, STRIDE_*, DILATION_* and PAD_* macros for Z, Y and X.
+void define_window(KernelBuilder& builder, const ir::Window& window, const Shape& input, const Shape& output);
+
 /// What one visit computes.
 struct Strips {
   int width = 4;

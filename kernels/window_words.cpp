@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/weights.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {
@@ -9,9 +10,8 @@ namespace {
 
 constexpr int kLanes = 16;
 
-/// What moves the weights into the range of signed bytes.
 int weight_shift(const Job& job) {
-  return job.operand_type(1).data_type == DataType::u8 ? -128 : 0;
+  return shift_to_signed(job.operand_type(1).data_type);
 }
 
 }  // namespace
@@ -50,14 +50,14 @@ ir::Access stacked_weights(Lowering& lowering, const Job& job) {
 
 void define_stacks(KernelBuilder& builder, const Job& job, const ir::Access& weights) {
   const ir::ZeroPoints zero_points = job.anchor().as<ir::Conv>()->zero_points;
-  const bool is_signed = job.operand_type(0).data_type == DataType::i8;
+  const int cell_shift = shift_to_unsigned(job.operand_type(0).data_type);
   const Shape shape = weights.view.shape();
   const Coordinates at{{"stack", shape[0]}, {"tap", shape[1]}, {"channel", shape[2]}};
   builder.define({{"STACKS_LINES", 1},
                   {"CHANNELS", shape[2]},
-                  {"CELL_ZERO", zero_points.lhs + (is_signed ? 128 : 0)},
+                  {"CELL_ZERO", zero_points.lhs + cell_shift},
                   {"WEIGHT_ZERO", zero_points.rhs + weight_shift(job)}});
-  builder.define("CELL_SIGN_BITS", is_signed ? "0x80808080" : "0");
+  builder.define("CELL_SIGN_BITS", sign_bits(cell_shift));
   builder.define("PICTURE", "(__global const uchar*)" + builder.pointer(job.operand(0)));
   builder.add_function("Sum", "read_stacked", at, builder.read_as(DataType::i32, weights, at, kLanes));
 }

@@ -84,6 +84,11 @@ Shape with_rank(Shape shape, int rank) {
   return shape;
 }
 
+Shape with_last(Shape shape, std::initializer_list<int64_t> last) {
+  shape.insert(shape.end(), last);
+  return shape;
+}
+
 Shape along_axis(int64_t size, int axis, int rank) {
   Shape shape(rank, 1);
   shape[axis] = size;

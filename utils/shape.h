@@ -34,6 +34,9 @@ std::vector<T> permuted(const std::vector<T>& values, const std::vector<int>& or
 /// `shape` with leading ones up to `rank`, as broadcasting sees it.
 Shape with_rank(Shape shape, int rank);
 
+/// `shape` with the dimensions `last` behind it.
+Shape with_last(Shape shape, std::initializer_list<int64_t> last);
+
 /// The shape of `rank` axes that has `size` elements along `axis`, and one along the others.
 Shape along_axis(int64_t size, int axis, int rank);
 

@@ -107,6 +107,13 @@ View View::with_whole_blocks() const {
   return result;
 }
 
+View View::grown(size_t from_back, int64_t extent, double filling) const {
+  Pad pad{Shape(axes.size()), Shape(axes.size()), filling};
+  const size_t axis = axes.size() - 1 - from_back;
+  pad.after[axis] = std::max<int64_t>(extent - axes[axis].extent, 0);
+  return with_padding(pad).value();
+}
+
 std::optional<std::vector<Axes>> View::partition(const Shape& extents) const {
   Axes left = coalesce(axes);
   std::vector<Axes> parts(extents.size());

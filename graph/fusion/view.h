@@ -56,6 +56,9 @@ struct View {
   View broadcast(const Shape& shape) const;
   /// Each axis, none of which is padded, grown to all the places of its modes.
   View with_whole_blocks() const;
+  /// The axis `from_back` places before the last padded at its end to `extent`, if it is shorter. Any padding that the
+  /// view has must be `filling` too.
+  View grown(size_t from_back, int64_t extent, double filling) const;
   // Addressing cannot express these three for every view.
   std::optional<View> reshaped(const Shape& shape) const;
   std::optional<View> sliced(const Slice& slice) const;

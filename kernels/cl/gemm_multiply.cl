@@ -19,7 +19,7 @@ typedef struct {
 INLINE Share share_of(Operands o, Index batch, Index word, Index depth, Index column, int down, int downs) {
   Share share = {0, min(CEIL_DIV(PREFETCH_BYTES, downs), 64 * PREFETCH_LINES)};
 #if PREFETCH_BYTES > 0
-  share.start = rhs_address(o, batch, word, column) + down * depth * share.step;
+  share.start = (__global const char*)rhs_address(o, batch, word, column) + down * depth * share.step;
 #endif
   return share;
 }

@@ -1,21 +1,16 @@
 #include "kernels/gemm/gemm.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <numeric>
 
-#include "kernels/addressing.h"
+#include "kernels/gemm/lhs.h"
 #include "kernels/gemm/narrow.h"
 #include "kernels/gemm/parts.h"
 #include "kernels/gemm/rhs.h"
 #include "kernels/gemm/winograd.h"
-#include "kernels/gemm/words.h"
-#include "kernels/generators.h"
+#include "kernels/gemm/zero_points.h"
 #include "kernels/nvidia/matrix_config.h"
 #include "kernels/nvidia/matrix_loop.h"
 #include "utils/math.h"
-#include "utils/shape.h"
 
 namespace fusecl::kernels {
 namespace {
@@ -37,7 +32,7 @@ class GemmGenerator {
         problem_(product_.problem),
         config_(config),
         rows_(sink == GemmSink::scratch ? config.block_m : problem_.m),
-        lhs_row_stride_(find_lhs_row_stride()) {
+        lhs_row_stride_(lhs_row_stride(target_, product_)) {
     if (lhs_row_stride_ && problem_.is_integer) widen_pieces();
     piece_ = config_.piece_words * problem_.elements_in_word();
     // The matrix units take left bytes of either sign.
@@ -46,8 +41,8 @@ class GemmGenerator {
 
   void run() && {
     define_sizes();
-    add_lhs_loader();
-    add_zero_points();
+    add_lhs_loader(builder_, job_, product_, config_);
+    add_zero_points(lowering_, builder_, product_, config_);
     if (config_.loop != GemmLoop::matrix && !product_.is_narrow) add_rhs_loader(lowering_, builder_, product_, config_);
     builder_.include("gemm_tile.cl");
     if (config_.loop == GemmLoop::matrix) return nvidia::add_matrix_loop(lowering_, builder_, product_, config_);
@@ -68,10 +63,6 @@ class GemmGenerator {
       config_.piece_words *= 2;
       config_.chunk_pieces = ceil_div(config_.chunk_pieces, 2);
     }
-  }
-
-  Coordinates lhs_coordinates(int64_t depth) const {
-    return {{"batch", problem_.batches}, {"m", problem_.m}, {"k", depth}};
   }
 
   /// The rows whose epilogue is written out. A CPU loops over a long one, which would take seconds to compile.
@@ -140,77 +131,6 @@ class GemmGenerator {
                         : "((word) * (words) + (sum))");
   }
 
-  void add_lhs_loader() {
-    ir::Access lhs = product_.lhs;
-    if (lhs_row_stride_ && problem_.is_integer) {
-      lhs = lhs_words();
-      const int64_t depth = round_up(problem_.run_length / 4, config_.piece_words);
-      lhs.view = padded(lhs.view, 0, depth, 0);
-      builder_.add_function("Piece", "read_lhs_words", lhs_coordinates(depth),
-                            builder_.read_as(DataType::i32, lhs, lhs_coordinates(depth), config_.piece_words));
-      builder_.define("read_lhs(o, batch, m, k)", "read_lhs_words(o, batch, m, (k) >> 2)");
-      builder_.define("PIECE_IS_WORDS", 1);
-      builder_.include("lhs_matrix.cl");
-      return;
-    }
-    if (product_.window == nullptr) {
-      const int64_t depth = round_up(problem_.run_length, piece_);
-      lhs.view = padded(lhs.view, 0, depth, product_.zero_points.lhs);
-      builder_.add_reader("read_lhs", lhs, lhs_coordinates(depth), piece_);
-      builder_.include("lhs_matrix.cl");
-      return;
-    }
-    const TensorType& picture = job_.operand_type(0);
-    const DataType type = builder_.stored_type(lhs);
-    const std::string fill = literal(product_.zero_points.lhs, type);
-    const bool is_aligned = !target_.is_cpu() && !product_.run_is_line && problem_.run_length % piece_ == 0 &&
-                            lhs.view.offset % piece_ == 0;
-    if (product_.is_winograd) {
-      define_winograd_patches(builder_, job_);
-    } else {
-      define_window(builder_, *product_.window, picture.shape, job_.anchor().type.shape);
-    }
-    builder_.define("CHANNELS", picture.shape.back());
-    builder_.define("PICTURE_SIZE", picture.size());
-    builder_.define("RUN_IS_LINE", static_cast<int>(product_.run_is_line));
-    builder_.define("LHS", builder_.pointer(lhs));
-    builder_.define("LHS_FILL", fill);
-    builder_.define("LhsStored", stored_name(type));
-    builder_.define("PieceMask", vector_name(DataType::i32, piece_));
-    builder_.define("LOAD_PIECE(source)",
-                    is_aligned ? builder_.library().memory("load_aligned", type, piece_) + "(source)"
-                               : builder_.library().memory("load", type, piece_) + "(source, 1, PIECE, 0)");
-    builder_.define("GATHER_PIECE", builder_.library().memory("gather", type, piece_));
-    builder_.include("lhs_window.cl");
-  }
-
-  /// See gemm_tile.cl for the terms.
-  void add_zero_points() {
-    const int lhs_zero = product_.zero_points.lhs + product_.lhs_shift;
-    builder_.define("LHS_SIGN_BITS", product_.lhs_shift != 0 ? "0x80808080" : "0");
-    builder_.define("LHS_ZERO", lhs_zero);
-    const int rhs_zero = problem_.is_integer ? product_.zero_points.rhs + product_.rhs_shift : 0;
-    const bool has_row_terms = config_.loop == GemmLoop::registers && sums_rows_apart(problem_, config_);
-    builder_.define({{"RHS_ZERO", has_row_terms ? 0 : rhs_zero}, {"ROW_SUM_FACTOR", has_row_terms ? -rhs_zero : 0}});
-    if (lhs_zero != 0 && problem_.is_flat) {
-      builder_.define("ROW_OF_ONES", 1);
-      builder_.define("COLUMN_SUM_OF_ZEROS", static_cast<int32_t>(run_pitch(target_, problem_, config_) * rhs_zero));
-      return;
-    }
-    if (lhs_zero == 0 || words_in_place(lowering_, product_, config_) || packs_words(lowering_, product_)) return;
-
-    // [own batch..., n, runs, run_length]: weights usually have their depth side by side.
-    const int64_t depth = problem_.runs * problem_.run_length;
-    ir::Access columns = product_.rhs;
-    ir::Axes& axes = columns.view.axes;
-    std::rotate(axes.end() - 3, axes.end() - 1, axes.end());
-    ir::Access sums = lowering_.add_sums(columns);
-    sums.view.axes.resize(axes.size() - 2);
-    sums.view = sums.view.broadcast(with_last(product_.batch_shape, {problem_.n}));
-    builder_.add_reader("read_column_sums", sums, {{"batch", problem_.batches}, {"column", problem_.n}}, config_.width);
-    builder_.define("COLUMN_SUM_OF_ZEROS", static_cast<int32_t>(depth * product_.zero_points.rhs));
-  }
-
   void define_register_loop() {
     const bool on_cpu = target_.is_cpu();
     add_epilogue_prefetch(builder_, job_, problem_.n);
@@ -233,39 +153,7 @@ class GemmGenerator {
                                      builder_.stored_type(product_.lhs) == DataType::f32));
     builder_.define("LHS_SPACE", is_direct ? "__global" : "__private");
     builder_.define("ROW_PITCH", is_direct ? *lhs_row_stride_ : config_.chunk_pieces * config_.piece_words);
-    if (!is_direct) return;
-    const Coordinates at = lhs_coordinates(problem_.run_length / problem_.elements_in_word());
-    const ir::Access words = lhs_words();
-    builder_.add_function("__global const Word*", "lhs_address", at,
-                          fmt::format("(__global const Word*){} + {}", builder_.pointer(product_.lhs),
-                                      address_vector(words.view, at, 1).offset));
-  }
-
-  /// On a CPU, if the left operand is a matrix whose rows are whole words side by side: the words between its rows.
-  std::optional<int64_t> find_lhs_row_stride() const {
-    if (!target_.is_cpu() || product_.window != nullptr) return std::nullopt;
-    const std::optional<std::vector<ir::Axes>> parts =
-        product_.lhs.view.partition({problem_.batches, problem_.m, problem_.run_length});
-    const auto is_strided = [](const ir::Axes& axes) {
-      return axes.empty() || (axes.size() == 1 && axes[0].modes.size() == 1);
-    };
-    const auto stride = [](const ir::Axes& axes) { return axes.empty() ? 0 : axes[0].modes[0].stride; };
-    if (!parts || !is_strided((*parts)[1]) || !is_strided((*parts)[2]) ||
-        (problem_.run_length > 1 && stride((*parts)[2]) != 1))
-      return std::nullopt;
-    const int64_t pack = problem_.elements_in_word();
-    const bool has_whole_words = problem_.run_length % pack == 0 && stride((*parts)[1]) % pack == 0 &&
-                                 product_.lhs.view.offset % pack == 0 && (pack == 1 || problem_.batches == 1);
-    return has_whole_words ? std::optional(stride((*parts)[1]) / pack) : std::nullopt;
-  }
-
-  /// Such a left operand, counted in words.
-  ir::Access lhs_words() const {
-    if (!problem_.is_integer) return product_.lhs;
-    const int64_t words = problem_.run_length / 4;
-    return {
-        product_.lhs.storage,
-        {{{problem_.m, {{problem_.m, lhs_row_stride_.value()}}}, {words, {{words, 1}}}}, product_.lhs.view.offset / 4}};
+    if (is_direct) add_lhs_address(builder_, product_);
   }
 
   Lowering& lowering_;

@@ -1,6 +1,6 @@
 #include "kernels/gemm/narrow.h"
 
-#include "kernels/generators.h"
+#include "kernels/weights.h"
 
 namespace fusecl::kernels {
 
@@ -20,7 +20,7 @@ double define_narrow_loop(Lowering& lowering, KernelBuilder& builder, const Prod
   const int64_t depth = pieces * config.piece_words;
   ir::Access weights = product.rhs;
   weights.view.axes.erase(weights.view.axes.begin(), weights.view.axes.end() - 3);
-  weights.view = padded(weights.view, 1, depth / problem.runs, product.zero_points.rhs).transposed({2, 0, 1});
+  weights.view = weights.view.grown(1, depth / problem.runs, product.zero_points.rhs).transposed({2, 0, 1});
   weights = lowering.add_packing(weights, ir::View::dense(weights.view.shape()), problem.n * depth,
                                  lowering.storage(weights).data_type);
   const Coordinates at{{"column", problem.n}, {"k", depth}};

@@ -1,6 +1,6 @@
 #include "kernels/gemm/parts.h"
 
-#include "kernels/generators.h"
+#include "kernels/sweep.h"
 
 namespace fusecl::kernels {
 

@@ -5,6 +5,7 @@
 #include "kernels/gemm/narrow.h"
 #include "kernels/gemm/winograd.h"
 #include "kernels/nvidia/matrix_loop.h"
+#include "kernels/weights.h"
 #include "utils/shape.h"
 
 namespace fusecl::kernels {
@@ -85,8 +86,8 @@ Product describe_product(const Job& job, const Lowering& lowering) {
   product.problem.is_integer = !is_float(job.anchor().type.data_type);
   product.problem.epilogue_instructions = epilogue_instructions(job);
   if (product.problem.is_integer) {
-    product.lhs_shift = job.operand_type(0).data_type == DataType::i8 ? 128 : 0;
-    product.rhs_shift = job.operand_type(1).data_type == DataType::u8 ? -128 : 0;
+    product.lhs_shift = shift_to_unsigned(job.operand_type(0).data_type);
+    product.rhs_shift = shift_to_signed(job.operand_type(1).data_type);
     product.problem.needs_row_sums = product.zero_points.rhs + product.rhs_shift != 0;
     product.problem.is_flat = target.is_cpu() && product.problem.m <= kFewRows && product.problem.runs == 1 &&
                               !lowering.storage(product.rhs).is_constant();
@@ -95,18 +96,6 @@ Product describe_product(const Job& job, const Lowering& lowering) {
   if (!product.is_narrow) use_winograd_if_quicker(job, lowering, product);
   if (target.kernel_class == KernelClass::matrix) nvidia::describe_for_matrix_units(lowering, product);
   return product;
-}
-
-Shape with_last(Shape shape, std::initializer_list<int64_t> last) {
-  shape.insert(shape.end(), last);
-  return shape;
-}
-
-ir::View padded(const ir::View& view, size_t from_back, int64_t extent, double fill) {
-  ir::Pad pad{Shape(view.axes.size()), Shape(view.axes.size()), fill};
-  const size_t axis = view.axes.size() - 1 - from_back;
-  pad.after[axis] = std::max<int64_t>(extent - view.axes[axis].extent, 0);
-  return view.with_padding(pad).value();
 }
 
 }  // namespace fusecl::kernels

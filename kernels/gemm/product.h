@@ -28,8 +28,4 @@ struct Product {
 
 Product describe_product(const Job& job, const Lowering& lowering);
 
-Shape with_last(Shape shape, std::initializer_list<int64_t> last);
-/// `view` with its axis `from_back` places before the last grown to `extent`.
-ir::View padded(const ir::View& view, size_t from_back, int64_t extent, double fill);
-
 }  // namespace fusecl::kernels

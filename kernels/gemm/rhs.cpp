@@ -1,11 +1,9 @@
 #include "kernels/gemm/rhs.h"
 
-#include <fmt/core.h>
-
 #include "kernels/addressing.h"
 #include "kernels/gemm/winograd.h"
 #include "kernels/gemm/words.h"
-#include "kernels/generators.h"
+#include "kernels/weights.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 
@@ -53,7 +51,8 @@ class RhsLoader {
     words = std::max(words, rhs.view.axes[rhs.view.axes.size() - 2].extent);
     const int64_t columns = std::max(round_up(problem_.n, panel_width(config_)), rhs.view.axes.back().extent);
     const double fill = problem_.is_integer ? 0 : product_.zero_points.rhs;
-    rhs.view = padded(padded(rhs.view, 0, columns, fill), 1, words, fill)
+    rhs.view = rhs.view.grown(0, columns, fill)
+                   .grown(1, words, fill)
                    .broadcast(with_last(product_.batch_shape, {words, columns}));
     const Coordinates at{{"batch", problem_.batches}, {"word", words}, {"column", columns}};
     const std::optional<ir::ImageShape>& image = lowering_.storage(rhs).image;
@@ -97,11 +96,7 @@ class RhsLoader {
     // A few rows read their weights in one stream, which the processor prefetches by itself.
     const bool pays = target_.is_cpu() && is_packed && storage.byte_size() > kCachedBytes && tiles > 1 && lines <= 2;
     builder_.define({{"PREFETCH_BYTES", pays ? word_bytes : 0}, {"PREFETCH_LINES", pays ? lines : 0}});
-    if (!pays) return;
-    const DataType word = problem_.is_integer ? DataType::i32 : storage.data_type;
-    builder_.add_function("__global const char*", "rhs_address", at,
-                          fmt::format("(__global const char*){} + {} * {}", builder_.pointer(rhs), size_of(word),
-                                      address_vector(rhs.view, at, 1).offset));
+    if (pays) builder_.add_locator_as(problem_.is_integer ? DataType::i32 : storage.data_type, "rhs_address", rhs, at);
   }
 
   void add_image_reader(const ir::Access& rhs, const Coordinates& at, const ir::ImageShape& image) {
@@ -154,8 +149,8 @@ class RhsLoader {
     const int64_t panels = ceil_div(problem_.n, panel);
     const int64_t words = problem_.runs * run_pitch_ / pack;
     ir::Access source = product_.rhs;
-    source.view = padded(padded(source.view, 0, panels * panel, product_.zero_points.rhs), 1, run_pitch_,
-                         product_.zero_points.rhs);
+    source.view =
+        source.view.grown(0, panels * panel, product_.zero_points.rhs).grown(1, run_pitch_, product_.zero_points.rhs);
     Shape own_batch = source.view.shape();
     own_batch.resize(own_batch.size() - 3);
 

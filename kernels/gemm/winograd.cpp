@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/generators.h"
+#include "kernels/sweep.h"
+#include "kernels/window.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {

@@ -1,6 +1,7 @@
 #include "kernels/gemm/words.h"
 
-#include "kernels/generators.h"
+#include "kernels/sweep.h"
+#include "utils/shape.h"
 
 namespace fusecl::kernels {
 namespace {
@@ -90,7 +91,8 @@ void add_byte_readers(KernelBuilder& builder, const Product& product, const Coor
   const double fill = product.zero_points.rhs;
   ir::Access bytes = product.rhs;
   bytes.view.axes.erase(bytes.view.axes.end() - 3);
-  bytes.view = padded(padded(bytes.view, 0, at[2].extent, fill), 1, depth, fill)
+  bytes.view = bytes.view.grown(0, at[2].extent, fill)
+                   .grown(1, depth, fill)
                    .broadcast(with_last(product.batch_shape, {depth, at[2].extent}));
   add_read_words(builder, bytes, at, width);
   add_read_rhs(builder, product, at, "read_words(o, batch, word, column)");
@@ -100,10 +102,7 @@ void add_word_readers(Lowering& lowering, KernelBuilder& builder, const Product&
                       const Coordinates& at, int width) {
   add_read_rhs(builder, product, at, builder.read_as(DataType::i32, words, at, width));
   if (product.zero_points.lhs + product.lhs_shift == 0 || product.problem.is_flat) return;
-  // The sums take in the padding that the loop multiplies, so it does not matter that it is not the zero point.
   builder.add_reader("read_column_sums", add_sums(lowering, product, words, at, width), {at[0], at[2]}, width);
-  const int64_t zero_point = product.zero_points.rhs + product.rhs_shift;
-  builder.define("COLUMN_SUM_OF_ZEROS", static_cast<int32_t>(at[1].extent * kBytesInWord * zero_point));
 }
 
 }  // namespace fusecl::kernels

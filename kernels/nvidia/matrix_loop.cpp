@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include "kernels/addressing.h"
-#include "kernels/generators.h"
 #include "kernels/nvidia/instructions.h"
 #include "kernels/nvidia/matrix_config.h"
+#include "kernels/sweep.h"
+#include "kernels/weights.h"
 #include "utils/math.h"
 #include "utils/shape.h"
 

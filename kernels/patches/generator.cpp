@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "kernels/gemm/gemm.h"
-#include "kernels/generators.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {
