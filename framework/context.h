@@ -10,21 +10,17 @@
 #include <string>
 
 #include "framework/opencl.h"
-#include "framework/pocl_cache.h"
+#include "framework/pocl/cache_entry.h"
 
 namespace fusecl {
 
-inline constexpr std::string_view kPoclPlatform = "Portable Computing Language";
 /// PoCL itself gives no reason when its cache is the cause.
 inline constexpr std::string_view kPoclCacheAdvice = "PoCL needs a cache that it can write to: set POCL_CACHE_DIR";
-
-/// Why fusecl cannot use `device`, if it cannot.
-std::optional<std::string_view> shortcoming_of(const cl::Device& device);
 
 struct BuiltProgram {  // NOLINT(bugprone-exception-escape): the bindings throw only on releasing an invalid handle
   cl::Program program;
   /// Only on PoCL.
-  std::shared_ptr<PoclCacheEntry> cache_entry;
+  std::shared_ptr<pocl::CacheEntry> cache_entry;
 
   /// To be called once kernels have run for the first time, which is when a driver finishes compiling them.
   void note_first_launches() const {

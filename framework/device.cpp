@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "framework/context.h"
+#include "framework/device_info.h"
 #include "utils/fail.h"
 
 namespace fusecl {

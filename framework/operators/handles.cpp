@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "framework/context.h"
+#include "framework/device_info.h"
 #include "utils/fail.h"
 
 namespace fusecl {

@@ -1,4 +1,4 @@
-#include "framework/pinning.h"
+#include "framework/pocl/pinning.h"
 
 #include <sched.h>
 
@@ -10,7 +10,7 @@
 #include <string_view>
 #include <thread>
 
-namespace fusecl {
+namespace fusecl::pocl {
 namespace {
 
 /// Where the workers meet. Each waits for the others, so that no worker takes two of the native kernels.
@@ -73,4 +73,4 @@ void pin_driver_threads(const cl::Context& context, const cl::Device& device) {
   std::call_once(once, pin, context, device);
 }
 
-}  // namespace fusecl
+}  // namespace fusecl::pocl

@@ -2,7 +2,7 @@
 //
 // A program carries a random mark, and so has an entry in that cache to itself. A record beside the entries holds the
 // mark and a checksum of each of the entry's files. If they differ, the program gets a new mark, for which PoCL has no
-// entry. The records also bound the number of fusecl's entries. No other file of PoCL's is ever touched.
+// entry.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +11,13 @@
 #include <mutex>
 #include <string>
 
-namespace fusecl {
+namespace fusecl::pocl {
 
 /// One program's entry. It throws no `Error`: where it cannot keep a record, the entry goes unchecked.
-class PoclCacheEntry {
+class CacheEntry {
  public:
   /// Checks the files. `identity` tells the program from all others.
-  explicit PoclCacheEntry(std::string_view identity);
+  explicit CacheEntry(std::string_view identity);
 
   /// What the program's source must end in.
   std::string mark() const;
@@ -46,4 +46,4 @@ class PoclCacheEntry {
   std::string recorded_;
 };
 
-}  // namespace fusecl
+}  // namespace fusecl::pocl
