@@ -30,4 +30,8 @@ Tensor compute(const ir::RunningSum& op, Tensors operands, const TensorType& typ
 Tensor compute(const ir::Softmax& op, Tensors operands, const TensorType& type);
 Tensor compute(const ir::TopK& op, Tensors operands, const TensorType& type);
 
+/// An upper bound on the cells that one place of `window` has inside `picture`, which are all that the reference
+/// visits.
+int64_t most_cells_in_bounds(const Shape& picture, const ir::Window& window);
+
 }  // namespace fusecl::reference

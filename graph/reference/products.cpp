@@ -5,6 +5,7 @@
 #include "graph/reference/indexing.h"
 #include "graph/reference/numbers.h"
 #include "graph/reference/operators.h"
+#include "utils/math.h"
 #include "utils/parallel.h"
 #include "utils/shape.h"
 
@@ -44,39 +45,51 @@ Tensor store_sums(const std::vector<double>& sums, const TensorType& type) {
   return is_float(type.data_type) ? narrow(sums, type) : narrow(std::vector<int64_t>(sums.begin(), sums.end()), type);
 }
 
-/// Calls `visit(pixel, tap, source)` for every cell in bounds of every window. `pixel` and `source` count the
-/// pixels of the result and of the picture, and `tap` the cells of the window. Different pixels may be visited at once;
-/// `cell_cost` is about how many operations a visit takes.
+/// Calls `visit(tap, source)` for the cells in bounds of the window at the result's index `place`. `tap` counts the
+/// cells of the window and `source` the pixels of the picture, so far along the axes before `axis`.
+template <class Visit>
+void for_each_cell_at(const Shape& place, const Shape& picture, const ir::Window& window, size_t axis, int64_t tap,
+                      int64_t source, const Visit& visit) {
+  const ir::WindowAxis& along = window[axis];
+  const int64_t length = picture[axis + 1];
+  const int64_t start = place[axis + 1] * along.stride - along.pad_before;
+  for (int64_t cell = start < 0 ? ceil_div(-start, along.dilation) : 0; cell < along.size; ++cell) {
+    const int64_t position = start + cell * along.dilation;
+    if (position >= length) break;
+    if (axis + 1 == window.size()) {
+      visit(tap * along.size + cell, source * length + position);
+    } else {
+      for_each_cell_at(place, picture, window, axis + 1, tap * along.size + cell, source * length + position, visit);
+    }
+  }
+}
+
+/// Calls `visit(pixel, tap, source)` for every cell in bounds of every window. `pixel` counts the pixels of the result.
+/// Different pixels may be visited at once; `cell_cost` is about how many operations a visit takes.
 template <class Visit>
 void for_each_window_cell(const Shape& picture, const Shape& result, const ir::Window& window, int64_t cell_cost,
                           const Visit& visit) {
-  Shape taps;
-  for (const ir::WindowAxis& along : window) taps.push_back(along.size);
   const Shape pixels(result.begin(), result.end() - 1);
-  const double operations =
-      static_cast<double>(element_count(pixels)) * static_cast<double>(element_count(taps) * cell_cost);
+  const double operations = static_cast<double>(element_count(pixels)) *
+                            static_cast<double>(most_cells_in_bounds(picture, window) * cell_cost);
   in_parallel(element_count(pixels), operations, [&](int64_t first, int64_t end) {
     int64_t pixel = -1;
     for_each_index(pixels, [&](const Shape& place) {
       if (++pixel < first || pixel >= end) return;
-      int64_t tap = 0;
-      for_each_index(taps, [&](const Shape& cell) {
-        int64_t source = place[0];
-        bool inside = true;
-        for (size_t axis = 0; inside && axis < window.size(); ++axis) {
-          const ir::WindowAxis& along = window[axis];
-          const int64_t position = place[axis + 1] * along.stride + cell[axis] * along.dilation - along.pad_before;
-          inside = position >= 0 && position < picture[axis + 1];
-          source = source * picture[axis + 1] + position;
-        }
-        if (inside) visit(pixel, tap, source);
-        ++tap;
-      });
+      for_each_cell_at(place, picture, window, 0, 0, place[0],
+                       [&](int64_t tap, int64_t source) { visit(pixel, tap, source); });
     });
   });
 }
 
 }  // namespace
+
+int64_t most_cells_in_bounds(const Shape& picture, const ir::Window& window) {
+  int64_t cells = 1;
+  for (size_t axis = 0; axis < window.size(); ++axis)
+    cells *= std::min(window[axis].size, ceil_div(picture[axis + 1], window[axis].dilation));
+  return cells;
+}
 
 Tensor compute(const ir::MatMul& op, Tensors operands, const TensorType& type) {
   const int64_t rows = type.shape[type.rank() - 2];

@@ -6,7 +6,6 @@
 #include "graph/limits.h"
 #include "graph/reference/operators.h"
 #include "utils/file.h"
-#include "utils/shape.h"
 #include "utils/text.h"
 #include "utils/weights.h"
 
@@ -42,13 +41,11 @@ double work_of(const ir::Graph& graph, const ir::Node& node) {
   const auto real = [](int64_t count) { return static_cast<double>(count); };
   double terms = 0;
   if (node.is<ir::MatMul>()) terms = real(operand(0).shape.back());
-  if (node.is<ir::Conv>()) terms = real(element_count(operand(1).shape, 1, operand(1).rank()));
+  if (const auto* conv = node.as<ir::Conv>())
+    terms = real(most_cells_in_bounds(operand(0).shape, conv->window) * operand(1).shape.back());
   if (node.is<ir::Resample>()) terms = real(operand(1).shape[1] * operand(3).shape[1]);
   if (node.is<ir::TopK>()) terms = real(operand(0).shape.back());
-  if (const auto* pool = node.as<ir::Pool>()) {
-    terms = 1;
-    for (const ir::WindowAxis& along : pool->window) terms *= real(along.size);
-  }
+  if (const auto* pool = node.as<ir::Pool>()) terms = real(most_cells_in_bounds(operand(0).shape, pool->window));
   return node.is<ir::Reshape>() ? 0 : real(node.type.size()) * std::max(terms / kTermsForOne, 1.0);
 }
 

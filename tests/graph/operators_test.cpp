@@ -122,6 +122,17 @@ TEST_F(Operators, PoolsCountOnlyCellsInBounds) {
               are({2, 2, 3}));
 }
 
+TEST_F(Operators, AWindowCostsOnlyItsCellsInBounds) {
+  // Counting every cell, these 6,000 results would be past the limit on computed constants.
+  constexpr int64_t kTall = (1 << 28) - 1;
+  const Value largest = max_pool(broadcast_to(counting({1, 3, 3, 1}), {1000, 3, 3, 1}),
+                                 {.window = {kTall, 2}, .pad_before = {kTall - 1, 0}});
+  EXPECT_THAT(elements(slice(largest, 0, 999, 1000)), are({2, 3, 5, 6, 8, 9}));
+  // The first window ends before the picture, the second steps over it, and the last starts behind it.
+  const ConvOptions sparse{.stride = {2}, .dilation = {3}, .pad_before = {4}, .pad_after = {5}};
+  EXPECT_THAT(elements(conv(counting({1, 1, 1}), tensor({1, 2, 1}, {2, 10}), {}, sparse)), are({0, 0, 2, 0}));
+}
+
 TEST_F(Operators, ResizesPlaceTheirCells) {
   using enum ResizeCoordinates;
   const Value x = tensor({1, 1, 2, 1}, {0, 12});
