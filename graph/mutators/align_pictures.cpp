@@ -47,10 +47,9 @@ Graph align_pictures(const Graph& source, bool half_temporaries) {
     if (outputs != node.type.shape.end()[-2]) return std::nullopt;
     if (wide > channels) {
       Graph part;
-      const NodeId given =
-          part.add(Constant{reference::evaluate(source, {source[graph.source_id()].operands[1]}).front()});
+      const NodeId given = part.add(Constant{reference::fold(source, {source[graph.source_id()].operands[1]}).front()});
       const NodeId padded = part.add(zeros(node.type.rank(), conv.zero_points.rhs, wide - channels, 0, 0), {given});
-      weights = graph.add(Constant{reference::evaluate(part, {padded}).front()});
+      weights = graph.add(Constant{reference::fold(part, {padded}).front()});
     }
     if (wide > channels || before + after > 0)
       picture = graph.add(zeros(node.type.rank(), conv.zero_points.lhs, wide - channels, before, after), {picture});

@@ -2,7 +2,6 @@
 
 #include "graph/mutators/mutators.h"
 #include "graph/mutators/rewrite.h"
-#include "utils/shape.h"
 
 namespace fusecl::ir {
 namespace {
@@ -38,18 +37,20 @@ NodeId before_broadcast(Rewriter& graph, NodeId id) {
   return graph.add(Constant{element});
 }
 
-/// Element-wise operators broadcast by themselves, so they can work on the smaller tensors. That keeps an attention
-/// mask at one row for each item, where exporters spread it to one for each token.
-Replacement read_past_broadcasts(Rewriter& graph, const Node& node) {
+NodeId before_constant_broadcasts(Rewriter& graph, NodeId id) {
+  while (graph[id].is<Broadcast>() && graph.is_static(id)) id = graph[id].operands[0];
+  return id;
+}
+
+/// Element-wise operators broadcast by themselves, so they can work on the smaller tensors, which `narrowed` finds.
+/// That keeps an attention mask at one row for each item, where exporters spread it to one for each token.
+Replacement read_past_broadcasts(Rewriter& graph, const Node& node, NodeId (*narrowed)(Rewriter&, NodeId)) {
+  if (!node.is<Elementwise, Cast>() || node.type.quantization.per_axis()) return std::nullopt;
   std::vector<NodeId> operands = node.operands;
-  Shape shape;
-  for (NodeId& operand : operands) {
-    operand = before_broadcast(graph, operand);
-    shape = broadcast_shapes(shape, graph.shape(operand)).value_or(shape);
-  }
+  for (NodeId& operand : operands) operand = narrowed(graph, operand);
   if (operands == node.operands) return std::nullopt;
   const NodeId narrow = graph.add(node.op, operands);
-  return shape == node.type.shape ? narrow : graph.add(Broadcast{node.type.shape}, {narrow});
+  return graph.shape(narrow) == node.type.shape ? narrow : graph.add(Broadcast{node.type.shape}, {narrow});
 }
 
 Replacement remove_identity(Rewriter& graph, const Node& node) {
@@ -62,11 +63,16 @@ Replacement remove_identity(Rewriter& graph, const Node& node) {
     const Node& first = graph[node.operands[0]];
     return graph.add(chained(*first.as<Slice>(), *node.as<Slice>()), first.operands);
   }
-  return node.is<Elementwise, Cast>() && !node.type.quantization.per_axis() ? read_past_broadcasts(graph, node)
-                                                                            : std::nullopt;
+  return read_past_broadcasts(graph, node, before_broadcast);
 }
 
 }  // namespace
+
+Graph keep_constants_narrow(const Graph& graph) {
+  return rewrite(graph, [](Rewriter& result, const Node& node) {
+    return read_past_broadcasts(result, node, before_constant_broadcasts);
+  });
+}
 
 Graph remove_identities(const Graph& graph) {
   return rewrite(graph, remove_identity);

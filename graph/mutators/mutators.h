@@ -12,6 +12,9 @@ Graph remove_empty_tensors(const Graph& graph);
 /// result. A product of two such values is computed in integers.
 Graph keep_operands_8_bit(const Graph& graph);
 
+/// Has element-wise nodes read a constant from before its broadcast, which folding would store at its full size.
+Graph keep_constants_narrow(const Graph& graph);
+
 /// Evaluates what depends on constants alone. Views of large weights stay: packing reads through them for free.
 Graph fold_constants(const Graph& graph);
 

@@ -47,7 +47,7 @@ class DequantizeTracker {
   /// The zero point of `stored` that every element of the source's node `id` equals, if there is one.
   std::optional<int32_t> as_zero_point(NodeId id, DataType stored) {
     if (!source_.is_static(id)) return std::nullopt;
-    const Tensor values = (evaluated_[id] = reference::evaluate(source_, {id}, evaluated_)[0]);
+    const Tensor values = (evaluated_[id] = reference::fold(source_, {id}, evaluated_)[0]);
     const double value = Tensor::filled({stored}, values.at(0)).at(0);
     for (int64_t index = 0; index < values.size(); ++index) {
       if (values.at(index) != value) return std::nullopt;

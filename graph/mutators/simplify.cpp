@@ -6,7 +6,7 @@
 namespace fusecl::ir {
 
 Graph canonicalize(const Graph& graph) {
-  return rewrite(fold_constants(keep_operands_8_bit(remove_empty_tensors(graph))));
+  return rewrite(fold_constants(keep_constants_narrow(keep_operands_8_bit(remove_empty_tensors(graph)))));
 }
 
 Graph simplify(const Graph& graph) {

@@ -23,7 +23,24 @@ CASES = {
     "elements": ([65536, 32768], [node("Relu", ["x"], "y")], {}, "limit of 2130706432 elements"),
     "elements that wrap around": ([2**32, 2**32], [node("Relu", ["x"], "y")], {}, "limit of 2130706432 elements"),
     "a product": ([50000, 1], [node("Gemm", ["x", "x"], "y", transB=1)], {}, "limit of 2130706432 elements"),
-    "a filled constant": ([1], [node("ConstantOfShape", ["n"], "big"), ADD], {"n": [BILLION]}, "limit of 268435456"),
+    "a filled constant": (
+        [1],
+        [node("ConstantOfShape", ["n"], "big"), node("Concat", ["x", "big"], "y", axis=0)],
+        {"n": [BILLION]},
+        "limit of 268435456",
+    ),
+    "a computed zero point": (
+        [1],
+        [
+            node("ConstantOfShape", ["n"], "filled"),
+            node("ReduceMax", ["filled"], "zero"),
+            node("Cast", ["x"], "bytes", to=2),
+            node("Cast", ["bytes"], "reals", to=1),
+            node("Sub", ["reals", "zero"], "y"),
+        ],
+        {"n": [BILLION]},
+        "limit of 268435456",
+    ),
     "a product of constants": (
         [1],
         [node("ConstantOfShape", ["n"], "a"), node("MatMul", ["a", "a"], "big"), ADD],
@@ -71,7 +88,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_a_model(capped_refusal, tmp_path, case):
     shape, nodes, constants, cause = CASES[case]
-    outputs = ["y"] + [f"y{index}" for index in range(len(nodes) - 3)]
+    outputs = ["y"] + [f"y{index}" for index in range(200 if case == "the device's memory" else 0)]
     assert cause in capped_refusal("bench", write_model(tmp_path / "a.onnx", nodes, {"x": shape}, outputs, constants))
 
 

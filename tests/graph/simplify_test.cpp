@@ -91,6 +91,23 @@ TEST_F(Simplify, LeavesViewsOfLargeWeightsToThePacking) {
   EXPECT_EQ(simplified({matmul(x, shared) + shared}), "matmul add");
 }
 
+TEST_F(Simplify, StoresABroadcastConstantOnlyOnce) {
+  const auto stored = [](const ir::Graph& graph) {
+    int64_t count = 0;
+    for (ir::NodeId id = 0; id < graph.size(); ++id) count += graph[id].is<ir::Constant>() ? graph[id].type.size() : 0;
+    return count;
+  };
+  const Value x = input({3, 50, 8});
+  const Value spread = broadcast_to(broadcast_to(weights({8}), {50, 8}), x.shape());
+  const Value sum = x + exp(spread) * weights({8});
+  EXPECT_EQ(simplified({sum}), "add");
+  EXPECT_EQ(stored(result_), 8);
+  EXPECT_EQ(simplified({input({8}) * spread}), "multiply broadcast");
+  EXPECT_EQ(stored(result_), 8);
+  graph_.output("sum", sum);
+  EXPECT_EQ(stored(ir::canonicalize(*graph_.ir())), 8);
+}
+
 TEST_F(Simplify, KeepsWeights8Bit) {
   const Value x = input({1, 3, 3, 4});
   EXPECT_EQ(simplified({conv2d(x, dequantized(weights({5, 2, 2, 4}, DataType::i8), weights({5, 1, 1, 1})))}),

@@ -15,11 +15,7 @@ Results gemm(const Operation& op) {
   const Value product = numpy_matmul(lhs, rhs) * op.real("alpha", 1);
   const Value bias = op.optional_input(2);
   const float beta = op.real("beta", 1);
-  if (!bias || beta == 0) return product;
-  // The addition broadcasts by itself. A broadcast constant would be stored, and read, once for each row.
-  const Value sum = product + bias * beta;
-  if (sum.shape() != product.shape()) fail("C does not broadcast to the shape of the product");
-  return sum;
+  return bias && beta != 0 ? product + broadcast_to(bias, product.shape()) * beta : product;
 }
 
 /// [batch, tokens, heads * size] as [batch, heads, tokens, size], unless it has that form.
