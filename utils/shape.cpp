@@ -89,6 +89,11 @@ Shape with_last(Shape shape, std::initializer_list<int64_t> last) {
   return shape;
 }
 
+Shape prepended(int64_t first, Shape rest) {
+  rest.insert(rest.begin(), first);
+  return rest;
+}
+
 Shape along_axis(int64_t size, int axis, int rank) {
   Shape shape(rank, 1);
   shape[axis] = size;

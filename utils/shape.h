@@ -37,6 +37,9 @@ Shape with_rank(Shape shape, int rank);
 /// `shape` with the dimensions `last` behind it.
 Shape with_last(Shape shape, std::initializer_list<int64_t> last);
 
+/// `first`, and then `rest`.
+Shape prepended(int64_t first, Shape rest);
+
 /// The shape of `rank` axes that has `size` elements along `axis`, and one along the others.
 Shape along_axis(int64_t size, int axis, int rank);
 

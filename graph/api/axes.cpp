@@ -24,6 +24,24 @@ Value with_new_axis(const Value& x, int64_t axis) {
   return reshape(x, shape);
 }
 
+Value without_axes(const Value& x, const std::vector<int>& axes) {
+  std::vector<bool> drops(x.rank());
+  for (const int axis : axes) drops[resolve_axis(axis, x.shape())] = true;
+  Shape shape;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (drops[axis] && x.dim(axis) != 1) fail("axis {} of {} does not have size 1", axis, to_string(x.shape()));
+    if (!drops[axis]) shape.push_back(x.dim(axis));
+  }
+  return reshape(x, shape);
+}
+
+Value squeezed(const Value& x, const std::vector<int>& listed) {
+  if (!listed.empty()) return without_axes(x, listed);
+  Shape shape = x.shape();
+  std::erase(shape, 1);
+  return reshape(x, shape);
+}
+
 Value reversed(const Value& x, int axis) {
   return slice(x, axis, -1, INT64_MIN, -1);
 }

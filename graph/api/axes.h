@@ -11,6 +11,10 @@ void expect_two_spatial_axes(const Value& x);
 Value swap_axes(const Value& x, int first, int second);
 /// `x` with one more axis, of size 1, which is `axis` of the result.
 Value with_new_axis(const Value& x, int64_t axis);
+/// `x` without `axes`. Throws unless each has size 1.
+Value without_axes(const Value& x, const std::vector<int>& axes);
+/// The same for `listed` axes, or with none for all those of size 1.
+Value squeezed(const Value& x, const std::vector<int>& listed);
 Value reversed(const Value& x, int axis);
 /// Neighbouring slices of `x` along `axis`. Throws unless their `sizes` add up to it.
 std::vector<Value> split_along(const Value& x, int axis, const Shape& sizes);

@@ -11,6 +11,7 @@
 #include "graph/api/gathers.h"
 #include "graph/api/resample.h"
 #include "utils/picture.h"
+#include "utils/shape.h"
 
 namespace fusecl {
 namespace {
@@ -22,16 +23,12 @@ constexpr int kWeightBits = 15;
 constexpr int kLevelBits = 6;
 constexpr int kColourBits = 14;
 constexpr int64_t kLevels = 256;
+constexpr double kCatmullRom = -0.5;
 
 /// The bytes that a pixel takes of its row.
 int64_t pixel_bytes(PixelFormat pixels) {
   constexpr std::array kBytes{3, 3, 4, 4, 1, 2, 1};
   return kBytes.at(static_cast<size_t>(pixels));
-}
-
-double catmull_rom(double distance) {
-  const double x = std::abs(distance);
-  return x < 1 ? 1 - x * x * (2.5 - 1.5 * x) : x < 2 ? 2 - x * (4 - x * (2.5 - 0.5 * x)) : 0;
 }
 
 /// The host's filter, from the `inputs` cells that start at `first` to `outputs` cells. It widens as it shrinks.
@@ -44,7 +41,7 @@ ResampleTable bicubic_table(int64_t first, int64_t inputs, int64_t outputs) {
     double sum = 0;
     for (int64_t cell = start; cell < start + table.taps; ++cell) {
       table.indices.push_back(static_cast<int32_t>(first + std::clamp<int64_t>(cell, 0, inputs - 1)));
-      sum += table.weights.emplace_back(catmull_rom((static_cast<double>(cell) - position) / widening));
+      sum += table.weights.emplace_back(cubic_weight((static_cast<double>(cell) - position) / widening, kCatmullRom));
     }
     for (double& weight : std::span(table.weights).last(table.taps)) weight /= sum;
   }
@@ -147,11 +144,6 @@ int64_t batch_of(const Shape& input_shape) {
   return input_shape.size() == 4 ? input_shape.front() : 1;
 }
 
-Shape batched(Shape shape, int64_t items) {
-  shape.insert(shape.begin(), items);
-  return shape;
-}
-
 }  // namespace
 
 Shape FrameFormat::shape() const {
@@ -173,7 +165,7 @@ Value frame_to_input(const Value& frame, const FrameFormat& format, const Tensor
     const Shape one = format.shape();
     const Fit fit({format.height, format.width}, type.shape, options.resize);
     const int64_t items = frame.shape() == one ? 1 : batch_of(type.shape);
-    if (frame.data_type() != DataType::u8 || (frame.shape() != one && frame.shape() != batched(one, items)))
+    if (frame.data_type() != DataType::u8 || (frame.shape() != one && frame.shape() != prepended(items, one)))
       fail("a frame of this format is u8{}, and the input has a batch of {}", to_string(one), batch_of(type.shape));
 
     const PictureAxes axes = picture_axes(type.shape);
@@ -206,7 +198,8 @@ Graph with_frame_input(const Graph& network, const FrameFormat& format, const Pi
   for (const auto& [name, type] : ports) {
     if (values.size() == input) {
       const int64_t items = batch_of(type.shape);
-      const Value frame = graph.input(name, items == 1 ? format.shape() : batched(format.shape(), items), DataType::u8);
+      const Value frame =
+          graph.input(name, items == 1 ? format.shape() : prepended(items, format.shape()), DataType::u8);
       values.push_back(frame_to_input(frame, format, type, options));
     } else {
       values.push_back(graph.input(name, type.shape, type.data_type, type.quantization));

@@ -14,15 +14,10 @@ namespace {
 
 using Kind = ir::Reduce::Kind;
 
-std::vector<bool> axis_mask(const Value& x, const std::vector<int>& axes) {
-  std::vector<bool> mask(x.rank());
-  for (const int axis : axes) mask[resolve_axis(axis, x.shape())] = true;
-  return mask;
-}
-
 /// One `Reduce` for each run of neighbouring axes. The result keeps its rank, and has the accumulator's type.
 Value reduce_runs(Kind kind, Value x, const std::vector<int>& axes) {
-  const std::vector<bool> mask = axis_mask(x, axes);
+  std::vector<bool> mask(x.rank());
+  for (const int axis : axes) mask[resolve_axis(axis, x.shape())] = true;
   for (int end = x.rank(); end > 0; --end) {
     int begin = end;
     while (begin > 0 && mask[begin - 1]) --begin;
@@ -33,13 +28,7 @@ Value reduce_runs(Kind kind, Value x, const std::vector<int>& axes) {
 }
 
 Value drop_axes(const Value& reduced, const ReduceOptions& options) {
-  if (options.keep_dims) return reduced;
-  const std::vector<bool> mask = axis_mask(reduced, options.axes);
-  Shape shape;
-  for (int axis = 0; axis < reduced.rank(); ++axis) {
-    if (!mask[axis]) shape.push_back(reduced.dim(axis));
-  }
-  return reshape(reduced, shape);
+  return options.keep_dims ? reduced : without_axes(reduced, options.axes);
 }
 
 Value reduce(Kind kind, const Value& x, const ReduceOptions& options) {

@@ -65,6 +65,12 @@ ResampleTable linear_table(const std::vector<double>& positions) {
   return table;
 }
 
+double cubic_weight(double distance, double coefficient) {
+  const double x = std::abs(distance);
+  if (x <= 1) return ((coefficient + 2) * x - (coefficient + 3)) * x * x + 1;
+  return x < 2 ? coefficient * (((x - 5) * x + 8) * x - 4) : 0;
+}
+
 ResampleTable nearest_table(std::vector<int32_t> indices) {
   std::vector<double> ones(indices.size(), 1);
   return {1, std::move(indices), std::move(ones)};

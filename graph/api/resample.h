@@ -18,6 +18,9 @@ std::vector<double> source_positions(int64_t inputs, int64_t outputs, ResizeCoor
 /// Interpolates between the two cells around each position.
 ResampleTable linear_table(const std::vector<double>& positions);
 
+/// Keys' cubic filter, at `distance` cells from its centre. A `coefficient` of -0.5 gives Catmull-Rom's.
+double cubic_weight(double distance, double coefficient);
+
 /// Takes one cell for each output.
 ResampleTable nearest_table(std::vector<int32_t> indices);
 

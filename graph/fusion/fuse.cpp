@@ -18,6 +18,11 @@ constexpr int kMaxReductions = 8;
 /// How far growth looks for two paths to meet again. The bound keeps fusion linear in the size of the graph.
 constexpr size_t kMaxLookahead = 256;
 
+/// Whether `node` is a gather from a table of one dimension, which is element-wise in its indices.
+bool is_lookup(const Graph& graph, const Node& node) {
+  return node.is<Gather>() && graph[node.operands[0]].type.rank() == 1;
+}
+
 bool is_elementwise(const Graph& graph, const Node& node) {
   return node.is<Elementwise, Cast>() || is_lookup(graph, node);
 }
@@ -255,10 +260,6 @@ void check_stored_sizes(const Graph& graph, const std::vector<Group>& groups) {
 RowShape row_shape(const Graph& graph, NodeId reduction) {
   const Node& node = graph[reduction];
   return node.as<Reduce>()->rows_of(graph[node.operands[0]].type.shape);
-}
-
-bool is_lookup(const Graph& graph, const Node& node) {
-  return node.is<Gather>() && graph[node.operands[0]].type.rank() == 1;
 }
 
 bool quantizes(const Graph& graph, const Node& node) {

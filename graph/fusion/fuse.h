@@ -28,9 +28,6 @@ struct Group {
 
 RowShape row_shape(const Graph& graph, NodeId reduction);
 
-/// Whether `node` is a gather from a table of one dimension, which is element-wise in its indices.
-bool is_lookup(const Graph& graph, const Node& node);
-
 /// Whether `node` rounds floats to 8 bits.
 bool quantizes(const Graph& graph, const Node& node);
 

@@ -55,7 +55,7 @@ std::string_view family_of(const KernelSummary& kernel) {
   if (kind.starts_with("attention")) return "attention";
   if (kind == "copy" || kind == "pack" || kind == "gather") return "movement";
   if (kind == "elementwise") return "elementwise";
-  if (kind == "rows" || kind == "column_sums" || kind == "top_k") return "reduction";
+  if (kind == "rows" || kind == "column_sums" || kind == "running_sum" || kind == "top_k") return "reduction";
   return kind.starts_with("gemm") || kind.starts_with("product") ? "product" : "window";
 }
 

@@ -96,10 +96,7 @@ class Resizer {
   }
 
   double filter(double distance) const {
-    if (mode_ == "linear") return std::max(1 - distance, 0.0);
-    const double a = cubic_coefficient_;
-    if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-    return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+    return mode_ == "linear" ? std::max(1 - distance, 0.0) : cubic_weight(distance, cubic_coefficient_);
   }
 
   std::string_view mode_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "frontends/onnx/operators.h"
+#include "graph/api/axes.h"
 #include "graph/limits.h"
 #include "utils/data_type.h"
 #include "utils/shape.h"
@@ -71,15 +72,7 @@ Results flatten_at(const Operation& op) {
 
 Results squeeze(const Operation& op) {
   const Value x = op.input(0);
-  const Shape listed = op.list("axes", 1).value_or(Shape{});
-  const std::vector<int> axes = resolve_axes(listed, x.rank());
-  Shape sizes;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const bool drops = axes.empty() ? x.dim(axis) == 1 : std::ranges::count(axes, axis) > 0;
-    if (drops && x.dim(axis) != 1) fail("axis {} of {} does not have size 1", axis, to_string(x.shape()));
-    if (!drops) sizes.push_back(x.dim(axis));
-  }
-  return reshape(x, sizes);
+  return squeezed(x, resolve_axes(op.list("axes", 1).value_or(Shape{}), x.rank()));
 }
 
 Results unsqueeze(const Operation& op) {

@@ -25,15 +25,8 @@ Results reshape_to_target(const Operation& op) {
 }
 
 Results squeeze(const Operation& op) {
-  const Value x = op.input(0);
   const Shape listed = numbers(op.options<schema::SqueezeOptions>().squeeze_dims());
-  Shape shape;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const bool named =
-        std::ranges::any_of(listed, [&](int64_t other) { return resolve_axis(other, x.shape()) == axis; });
-    if (listed.empty() ? x.dim(axis) != 1 : !named) shape.push_back(x.dim(axis));
-  }
-  return reshape(x, shape);
+  return squeezed(op.input(0), {listed.begin(), listed.end()});
 }
 
 Results permute(const Operation& op) {
@@ -58,10 +51,8 @@ Results pack(const Operation& op) {
 Results unpack(const Operation& op) {
   const Value x = op.input(0);
   const int axis = resolve_axis(op.options<schema::UnpackOptions>().axis(), x.shape());
-  Shape shape = x.shape();
-  shape.erase(shape.begin() + axis);
   Results parts = split_along(x, axis, Shape(op.output_count(), 1));
-  for (Value& part : parts) part = reshape(part, shape);
+  for (Value& part : parts) part = without_axes(part, {axis});
   return parts;
 }
 
