@@ -75,7 +75,7 @@ class FolderRun {
       Prepared picture = pictures.next();
       is_picture = true;
       if (batches_.takes_any_size())
-        with_context(file.name.string(), [&] { batches_.session_for(picture.input.shape()); });
+        with_context(file.name.string(), [&] { batches_.outputs_for(picture.input.shape()); });
       return picture;
     } catch (const DeviceError&) {
       throw;
@@ -98,7 +98,7 @@ class FolderRun {
     std::vector<Tensor> inputs(waiting_.size());
     std::ranges::transform(waiting_, inputs.begin(), &Prepared::input);
     const std::vector<std::vector<Tensor>> outputs = batches_.run(inputs);
-    const std::vector<Port>& ports = batches_.session_for(inputs.front().shape()).outputs();
+    const std::vector<Port>& ports = batches_.outputs_for(inputs.front().shape());
     for (size_t item = 0; item < waiting_.size(); ++item) show(waiting_[item], ports, outputs[item]);
     waiting_.clear();
   }

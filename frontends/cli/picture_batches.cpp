@@ -4,14 +4,14 @@
 #include <bit>
 
 #include "frontends/pictures.h"
-#include "graph/ir.h"
+#include "graph/api/batch.h"
 #include "utils/memory.h"
 #include "utils/picture.h"
 
 namespace fusecl::cli {
 namespace {
 
-constexpr size_t kSessionsKept = 4;
+constexpr size_t kCompilationsKept = 4;
 
 /// Enough pixels to fill the device. It is a power of two, so that folders of other sizes share the driver's cache.
 size_t default_batch(const DeviceInfo& device, int64_t pixels, size_t count) {
@@ -20,54 +20,16 @@ size_t default_batch(const DeviceInfo& device, int64_t pixels, size_t count) {
   return std::min(std::bit_floor(static_cast<size_t>(std::clamp<int64_t>(filling, 1, kMost))), std::bit_ceil(count));
 }
 
-/// Among how many elements `node` mixes or reorders, where its result may be as large as its operand all the same.
-int64_t reach_of(const ir::Graph& graph, const ir::Node& node) {
-  if (node.operands.empty()) return 1;
-  const Shape& shape = graph[node.operands[0]].type.shape;
-  if (const auto* softmax = node.as<ir::Softmax>()) return shape[softmax->axis];
-  if (const auto* sum = node.as<ir::RunningSum>()) return shape[sum->axis];
-  if (const auto* gather = node.as<ir::Gather>()) return shape[gather->axis];
-  if (node.is<ir::TopK, ir::MatMul>()) return shape.back();
-  const auto* slice = node.as<ir::Slice>();
-  const bool slides = node.is<ir::Conv, ir::Pool, ir::Resample>();
-  int64_t reach = 1;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (slice != nullptr ? slice->step[axis] < 0 : slides && axis > 0) reach *= shape[axis];
+/// One item's share of the `outputs` of a model whose file fixes its batch at `items`.
+std::vector<Port> shared_out(std::vector<Port> outputs, int64_t items) {
+  for (auto& [name, type] : outputs) {
+    if (type.rank() == 0 || type.shape.front() % items != 0) {
+      fail("the output '{}' {} does not start with the batch, so it cannot be shared out among {} pictures", name,
+           to_string(type.shape), items);
+    }
+    type.shape.front() /= items;
   }
-  return reach;
-}
-
-struct Extent {
-  int64_t size = 0;
-  int64_t reach = 0;
-};
-
-/// Those of the nodes that depend on the input.
-std::vector<Extent> computed_extents(const Graph& graph) {
-  const ir::Graph& nodes = *graph.ir();
-  std::vector<Extent> extents;
-  for (ir::NodeId id = 0; id < nodes.size(); ++id) {
-    if (!nodes.is_static(id)) extents.push_back({nodes[id].type.size(), reach_of(nodes, nodes[id])});
-  }
-  return extents;
-}
-
-/// Whether every tensor grows with the batch, and no node's reach does. Anything else joins the items, as a dynamic
-/// quantization's range or a softmax along the batch does, or belongs to a copy of the model for one item, which gains
-/// nothing.
-bool is_batched_throughout(const Graph& graph, const Graph& with_twice_the_items) {
-  return std::ranges::equal(computed_extents(graph), computed_extents(with_twice_the_items),
-                            [](Extent a, Extent b) { return b.size == 2 * a.size && b.reach == a.reach; });
-}
-
-/// One of the `items` equal parts of `tensor`, along its first axis.
-Tensor part_of(const Tensor& tensor, size_t item, size_t items) {
-  if (items == 1) return tensor.clone();
-  TensorType type = tensor.type();
-  type.shape.front() /= static_cast<int64_t>(items);
-  Tensor part(type);
-  copy_bytes(tensor.bytes().subspan(item * type.byte_size(), type.byte_size()), part.bytes().data());
-  return part;
+  return outputs;
 }
 
 }  // namespace
@@ -80,7 +42,7 @@ PictureBatches::PictureBatches(FolderWorkload workload, Device device, CompileOp
   const GraphOptions& given = workload_.options;
   const bool has_shape = given.shapes.contains(workload_.port.name);
   if (has_shape) item_.shape = given.shapes.at(workload_.port.name);
-  axes_ = picture_axes(item_.shape);
+  const PictureAxes axes = picture_axes(item_.shape);
   std::optional<int64_t> batch = given.batch;
   if (item_.rank() == 3) {
     if (batch > 1) fail("--batch would change the rows or the channels of the model's input");
@@ -93,12 +55,11 @@ PictureBatches::PictureBatches(FolderWorkload workload, Device device, CompileOp
 
   size_ = batch.value_or(1);
   if (batch || takes_any_size()) return;
-  const size_t wanted = default_batch(device_.info(), item_.shape[axes_.height] * item_.shape[axes_.width], count);
+  size_ = default_batch(device_.info(), item_.shape[axes.height] * item_.shape[axes.width], count);
   try {
-    if (wanted > 1 && is_batched_throughout(batched_graph(item_.shape, wanted), graph_for(item_.shape, 2 * wanted)))
-      size_ = wanted;
-  } catch (const Error&) {
-    // The model takes one picture at a time. Whatever else is wrong with it shows when it is compiled.
+    if (size_ > 1) compilation_for(item_.shape);
+  } catch (const UnsupportedError&) {
+    size_ = 1;  // That many may be past a limit or the device's memory. Any other cause will show again.
   }
 }
 
@@ -112,43 +73,30 @@ Tensor PictureBatches::prepare(const Tensor& picture) const {
   return picture_to_input(picture, type, workload_.picture_options);
 }
 
-Graph PictureBatches::graph_for(Shape shape, size_t items) const {
-  if (items > 1) shape.front() = static_cast<int64_t>(items);
-  return workload_.model.graph({.shapes = {{workload_.port.name, shape}}});
+PictureBatches::Compilation PictureBatches::compile_for(const Shape& shape) const {
+  const auto items = static_cast<int64_t>(size_);
+  const bool has_fixed_batch = items > 1 && workload_.port.type.shape.front() > 1;
+  Shape asked = shape;
+  if (has_fixed_batch) asked.front() = items;
+  const Graph graph = workload_.model.graph({.shapes = {{workload_.port.name, asked}}});
+  // Given the batch itself, a model with an open one might let each picture change the others' results.
+  std::vector<Port> outputs = has_fixed_batch ? shared_out(graph.outputs(), items) : graph.outputs();
+  return {shape, compile(has_fixed_batch ? graph : with_batch(graph, items), device_, options_), std::move(outputs)};
 }
 
-Graph PictureBatches::batched_graph(const Shape& shape, size_t items) const {
-  Graph graph = graph_for(shape, items);
-  if (items == 1) return graph;
-  const bool has_fixed_batch = workload_.port.type.shape.front() > 1;
-  const std::vector<Port> outputs = graph.outputs();
-  const std::vector<Port> alone = has_fixed_batch ? outputs : graph_for(shape, 1).outputs();
-  for (size_t index = 0; index < outputs.size(); ++index) {
-    const Shape& together = outputs[index].type.shape;
-    const Shape& single = alone.at(index).type.shape;
-    const int64_t rows = single.empty() ? 1 : single.front();
-    if (together.empty() ||
-        (has_fixed_batch ? rows % items != 0 : std::cmp_not_equal(together.front(), rows * items))) {
-      fail("the output '{}' {} does not start with the batch, so it cannot be shared out among {} pictures",
-           outputs[index].name, to_string(together), items);
-    }
-  }
-  return graph;
-}
-
-Session& PictureBatches::session_for(const Shape& shape) {
-  const auto known = std::ranges::find(sessions_, shape, &decltype(sessions_)::value_type::first);
-  if (known != sessions_.end()) {
-    sessions_.splice(sessions_.begin(), sessions_, known);
+PictureBatches::Compilation& PictureBatches::compilation_for(const Shape& shape) {
+  const auto known = std::ranges::find(compilations_, shape, &Compilation::shape);
+  if (known != compilations_.end()) {
+    compilations_.splice(compilations_.begin(), compilations_, known);
   } else {
-    if (sessions_.size() == kSessionsKept) sessions_.pop_back();
-    sessions_.emplace_front(shape, compile(batched_graph(shape, size_), device_, options_));
+    if (compilations_.size() == kCompilationsKept) compilations_.pop_back();
+    compilations_.push_front(compile_for(shape));
   }
-  return sessions_.front().second;
+  return compilations_.front();
 }
 
 std::vector<std::vector<Tensor>> PictureBatches::run(const std::vector<Tensor>& inputs) {
-  Session& session = session_for(inputs.front().shape());
+  auto& [shape, session, ports] = compilation_for(inputs.front().shape());
   // The places behind the last picture keep what they held, and their results are dropped.
   Tensor view = session.input(0);
   std::byte* next = view.bytes().data();
@@ -157,8 +105,11 @@ std::vector<std::vector<Tensor>> PictureBatches::run(const std::vector<Tensor>& 
 
   std::vector<std::vector<Tensor>> outputs(inputs.size());
   for (size_t item = 0; item < inputs.size(); ++item) {
-    for (size_t index = 0; index < session.outputs().size(); ++index)
-      outputs[item].push_back(part_of(session.output(index), item, size_));
+    for (size_t index = 0; index < ports.size(); ++index) {
+      const size_t bytes = ports[index].type.byte_size();
+      Tensor& part = outputs[item].emplace_back(ports[index].type);
+      copy_bytes(session.output(index).bytes().subspan(item * bytes, bytes), part.bytes().data());
+    }
   }
   return outputs;
 }

@@ -21,25 +21,30 @@ class PictureBatches {
   /// `picture` as a batch of one. It may be called from several threads.
   Tensor prepare(const Tensor& picture) const;
 
-  /// Compiles for prepared pictures of `shape`, unless that was done lately.
-  Session& session_for(const Shape& shape);
+  /// The outputs of one prepared picture of `shape`. Compiles for such pictures, unless that was done lately.
+  const std::vector<Port>& outputs_for(const Shape& shape) { return compilation_for(shape).outputs; }
   /// The outputs for each of `inputs`: up to `size()` prepared pictures of one shape.
   std::vector<std::vector<Tensor>> run(const std::vector<Tensor>& inputs);
 
  private:
-  Graph graph_for(Shape shape, size_t items) const;
-  /// Throws `InvalidError` unless `items` pictures of `shape` in one run get the outputs that each would alone.
-  Graph batched_graph(const Shape& shape, size_t items) const;
+  struct Compilation {
+    Shape shape;
+    Session session;
+    /// Of one picture.
+    std::vector<Port> outputs;
+  };
+
+  Compilation compile_for(const Shape& shape) const;
+  Compilation& compilation_for(const Shape& shape);
 
   FolderWorkload workload_;
   Device device_;
   CompileOptions options_;
   /// The input for one picture. Its height and its width may be open.
   TensorType item_;
-  PictureAxes axes_;
   size_t size_ = 1;
   /// The most recently used first.
-  std::list<std::pair<Shape, Session>> sessions_;
+  std::list<Compilation> compilations_;
 };
 
 }  // namespace fusecl::cli

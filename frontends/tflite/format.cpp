@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "frontends/tflite/batching.h"
 #include "frontends/tflite/metadata.h"
+#include "frontends/tflite/translation.h"
+#include "graph/api/batch.h"
 
 namespace fusecl::tflite {
 namespace {
@@ -63,11 +64,18 @@ class TfliteFormat : public Model::Format {
   std::vector<Port> inputs() const override { return inputs_; }
 
   Graph graph(const std::vector<Shape>& shapes, const std::map<std::string, Tensor>& /*values*/) const override {
-    Body body = translate_for(shapes);
-    const std::vector<std::string> names = port_names(file_, Side::output);
-    if (names.empty()) fail("the model has no output");
-    for (size_t index = 0; index < names.size(); ++index) body.graph.output(names[index], body.outputs[index]);
-    return body.graph;
+    const int64_t items = item_count(inputs_, shapes);
+    if (items <= 1) return translate(shapes);
+    if (std::ranges::all_of(inputs_, [](const Port& port) { return port.type.shape[0] == kOpenDimension; })) {
+      try {
+        return translate(shapes);
+      } catch (const InvalidError&) {  // NOLINT(bugprone-empty-catch)
+        // The batch is marked open, but a constant further on has the 1 in it.
+      }
+    }
+    std::vector<Shape> one_item = shapes;
+    for (Shape& shape : one_item) shape[0] = 1;
+    return with_batch(translate(one_item), items);
   }
 
   std::optional<Normalization> normalization(size_t input) const override { return read_normalization(file_, input); }
@@ -84,20 +92,17 @@ class TfliteFormat : public Model::Format {
     }
   }
 
-  Body translate_for(const std::vector<Shape>& shapes) const {
-    std::vector<Port> ports = inputs_;
-    for (size_t index = 0; index < ports.size(); ++index) ports[index].type.shape = shapes.at(index);
-    const int64_t items = item_count(inputs_, shapes);
-    if (items <= 1) return translate(file_, ports);
-    if (std::ranges::all_of(inputs_, [](const Port& port) { return port.type.shape[0] == kOpenDimension; })) {
-      try {
-        return translate(file_, ports);
-      } catch (const InvalidError&) {  // NOLINT(bugprone-empty-catch)
-        // The batch is marked open, but a constant further on has the 1 in it.
-      }
-    }
-    for (Port& port : ports) port.type.shape[0] = 1;
-    return translate_batch(file_, ports, items);
+  Graph translate(const std::vector<Shape>& shapes) const {
+    Graph graph;
+    std::vector<Value> inputs;
+    inputs.reserve(inputs_.size());
+    for (const auto& [name, type] : inputs_)
+      inputs.push_back(graph.input(name, shapes.at(inputs.size()), type.data_type, type.quantization));
+    const std::vector<Value> outputs = Translation(file_, graph).run(inputs);
+    const std::vector<std::string> names = port_names(file_, Side::output);
+    if (names.empty()) fail("the model has no output");
+    for (size_t index = 0; index < names.size(); ++index) graph.output(names[index], outputs[index]);
+    return graph;
   }
 
   File file_;

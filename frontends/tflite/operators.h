@@ -8,13 +8,8 @@
 namespace fusecl::tflite {
 
 using Translator = Results (*)(const Operation&);
-
-struct OperatorRow {
-  std::string_view name;  ///< as `File::operator_name` gives it
-  Translator translate;
-};
-
-using OperatorRows = std::vector<OperatorRow>;
+/// By the names that `File::operator_name` gives.
+using OperatorRows = std::vector<std::pair<std::string_view, Translator>>;
 
 OperatorRows detection_operators();
 OperatorRows elementwise_operators();

@@ -21,9 +21,9 @@ Results composite(const Operation& op) {
   return op.call(options->decomposition_subgraph());
 }
 
-const std::map<std::string_view, OperatorRow>& operator_table() {
+const std::map<std::string_view, Translator>& operator_table() {
   static const auto table = [] {
-    std::map<std::string_view, OperatorRow> rows;
+    std::map<std::string_view, Translator> rows;
     for (const OperatorRows& topic : {detection_operators(),
                                       elementwise_operators(),
                                       indexing_operators(),
@@ -33,14 +33,14 @@ const std::map<std::string_view, OperatorRow>& operator_table() {
                                       reduction_operators(),
                                       shape_operators(),
                                       {{"STABLEHLO_COMPOSITE", composite}}}) {
-      for (const OperatorRow& row : topic) rows.emplace(row.name, row);
+      rows.insert(topic.begin(), topic.end());
     }
     return rows;
   }();
   return table;
 }
 
-const OperatorRow& find_operator(std::string_view name) {
+Translator find_operator(std::string_view name) {
   const auto row = operator_table().find(name);
   if (row != operator_table().end()) return row->second;
   constexpr std::array<std::string_view, 3> kVariables{"VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"};
@@ -71,9 +71,6 @@ std::string layer_name(const schema::SubGraph& subgraph, const schema::Operator&
 }
 
 }  // namespace
-
-Translation::Translation(const File& file, Graph graph, Step step)
-    : file_(file), graph_(std::move(graph)), step_(std::move(step)) {}
 
 std::vector<Value> Translation::run(const std::vector<Value>& inputs) {
   std::vector<Value> outputs = subgraph(0, inputs);
@@ -145,7 +142,7 @@ Bound Translation::look_up(const Scope& scope, int64_t index) {
 }
 
 void Translation::translate(Scope& scope, const schema::Operator& op, const std::string& name) {
-  const OperatorRow& row = find_operator(name);
+  const Translator translator = find_operator(name);
   std::vector<Bound> inputs;
   for (const int64_t tensor : numbers(op.inputs())) inputs.push_back(tensor == -1 ? Bound{} : look_up(scope, tensor));
   const Shape outputs = numbers(op.outputs());
@@ -158,7 +155,7 @@ void Translation::translate(Scope& scope, const schema::Operator& op, const std:
   if (outputs.empty()) fail("it has no output");
 
   const Operation operation(*this, op, std::move(inputs), declared);
-  const Results results = step_ ? step_(row, operation) : row.translate(operation);
+  const Results results = translator(operation);
   if (results.size() != outputs.size()) fail("it has {} outputs, not {}", outputs.size(), results.size());
   for (size_t at = 0; at < outputs.size(); ++at)
     scope.bound[outputs[at]] = {conform(results[at], declared[at], operation)};
@@ -173,7 +170,7 @@ void Translation::translate(Scope& scope, const schema::Operator& op, const std:
 
 std::vector<std::string_view> operator_names() {
   std::vector<std::string_view> names;
-  for (const auto& [name, row] : operator_table()) names.push_back(name);
+  for (const auto& [name, translator] : operator_table()) names.push_back(name);
   return names;
 }
 

@@ -1,7 +1,6 @@
 // From a file's subgraphs to nodes of one graph.
 #pragma once
 
-#include <functional>
 #include <unordered_map>
 
 #include "frontends/tflite/operators.h"
@@ -10,10 +9,7 @@ namespace fusecl::tflite {
 
 class Translation {
  public:
-  /// Translates one operator. Batching puts its own in place, to watch or to change what happens.
-  using Step = std::function<Results(const OperatorRow&, const Operation&)>;
-
-  Translation(const File& file, Graph graph, Step step = {});
+  Translation(const File& file, Graph graph) : file_(file), graph_(std::move(graph)) {}
 
   /// The outputs of the model's main subgraph on `inputs`. Throws one `UnsupportedError` for all refused operators.
   std::vector<Value> run(const std::vector<Value>& inputs);
@@ -37,7 +33,6 @@ class Translation {
 
   const File& file_;
   Graph graph_;
-  Step step_;
   std::unordered_map<const schema::Tensor*, Value> constants_;
   std::vector<std::string> refusals_;
   std::vector<int64_t> callers_;  ///< the subgraphs that are being translated, outermost first

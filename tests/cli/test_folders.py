@@ -103,25 +103,34 @@ def test_open_sizes_follow_each_picture(report, folder, tmp_path):
     assert Image.open(tmp_path / "drawn" / "c.png.png").size == (16, 16)
 
 
-def test_pictures_share_a_run_only_where_they_stay_apart(report, refusal, picture, tmp_path):
-    def run(nodes, batch="n"):
-        model = write_model(tmp_path / "model.onnx", nodes, {"x": [batch, 1, 28, 28]}, ["y"])
-        return "run", model, picture.parent
+ALONG_THE_BATCH = {
+    "scalar": [node("ReduceMax", ["x"], "y", keepdims=0)],
+    "mean": [node("ReduceMean", ["x"], "mean", axes=[0, 2]), node("Sub", ["x", "mean"], "y")],
+    "size": [node("Size", ["x"], "size"), node("Cast", ["size"], "real", to=1), node("Mul", ["x", "real"], "y")],
+    "pool": [
+        node("Transpose", ["x"], "turned", perm=[2, 1, 0, 3]),
+        node("MaxPool", ["turned"], "y", kernel_shape=[3, 1], pads=[1, 0, 1, 0]),
+    ],
+}
 
-    joined = [node("ReduceMax", ["x"], "largest"), node("Sub", ["x", "largest"], "y")]
-    assert report(*run(joined))["batch"] == 1
-    centred = [node("ReduceMean", ["x"], "mean", axes=[0]), node("Sub", ["x", "mean"], "y")]
-    assert report(*run(centred))["batch"] == 1
-    assert report(*run([node("Softmax", ["x"], "y", axis=0)]))["batch"] == 1
-    assert report(*run([node("Softmax", ["x"], "y", axis=3)]))["batch"] > 1
-    sideways = [node("Transpose", ["x"], "t", perm=[2, 1, 0, 3])]
-    sideways += [node("MaxPool", ["t"], "p", kernel_shape=[3, 1], pads=[1, 0, 1, 0])]
-    assert report(*run([*sideways, node("Transpose", ["p"], "y", perm=[2, 1, 0, 3])]))["batch"] == 1
-    turned = [node("Transpose", ["x"], "y", perm=[2, 0, 1, 3])]
-    assert report(*run(turned))["batch"] == 1
-    assert "does not start with the batch" in refusal(*run(turned), "--batch", 2)
-    fixed = report(*run([node("GlobalMaxPool", ["x"], "y")], batch=4))
+
+@pytest.mark.parametrize(("name", "batch"), [*((name, "n") for name in ALONG_THE_BATCH), ("mean", 1)])
+def test_pictures_that_share_a_run_stay_apart(fusecl, report, picture, tmp_path, name, batch):
+    model = write_model(tmp_path / "model.onnx", ALONG_THE_BATCH[name], {"x": [batch, 1, 28, 28]}, ["y"])
+    assert report("run", model, picture.parent, "--output", tmp_path / "out")["batch"] == 8
+    (alone,) = fusecl.run(model, picture)
+    shared = np.load(tmp_path / "out" / picture.name / "output_0.npy")
+    assert shared.shape == alone.shape
+    np.testing.assert_allclose(shared, alone, atol=1e-6)
+
+
+def test_a_batch_that_the_file_fixes_is_shared_out(report, refusal, picture, tmp_path):
+    def run(only_node):
+        return "run", write_model(tmp_path / "model.onnx", [only_node], {"x": [4, 1, 28, 28]}, ["y"]), picture.parent
+
+    fixed = report(*run(node("GlobalMaxPool", ["x"], "y")))
     assert fixed["batch"] == 4 and [entry["outputs"][0]["shape"] for entry in fixed["pictures"]] == [[1, 1, 1, 1]] * 5
+    assert "does not start with the batch" in refusal(*run(node("ReduceMax", ["x"], "y")))
 
 
 def test_mistakes_get_one_message(refusal, model, picture, folder, tmp_path):
