@@ -18,8 +18,10 @@ size_t aligned_size(const ir::Storage& storage) {
 }
 
 /// The steps of a run that use each storage first and last.
-std::vector<std::optional<Block>> find_lifetimes(const ir::Layout& layout, const std::vector<kernels::Step>& steps) {
-  std::vector<std::optional<Block>> lifetimes(layout.storages.size());
+using Lifetimes = std::vector<std::optional<Block>>;
+
+Lifetimes find_lifetimes(const ir::Layout& layout, const std::vector<kernels::Step>& steps) {
+  Lifetimes lifetimes(layout.storages.size());
   for (size_t step = 0; step < steps.size(); ++step) {
     if (steps[step].is_constant) continue;
     for (const kernels::Operand& operand : steps[step].kernel.operands) {
@@ -55,8 +57,7 @@ bool can_overwrite(const ir::Graph& graph, const ir::Layout& layout, const ir::T
 }
 
 /// Adds the slots of `launch` to `plan`, and returns the bytes that they take for one work-group.
-size_t plan_slots(const Flow& flow, const Launch& launch, const std::vector<std::optional<Block>>& lifetimes,
-                  MemoryPlan& plan) {
+size_t plan_slots(const Flow& flow, const Launch& launch, const Lifetimes& lifetimes, MemoryPlan& plan) {
   std::vector<ir::StorageId> storages;
   std::vector<Block> slots;
   int64_t margin = 0;
@@ -75,15 +76,9 @@ size_t plan_slots(const Flow& flow, const Launch& launch, const std::vector<std:
   return arena.bytes + 2 * margin;
 }
 
-}  // namespace
-
-MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const std::vector<kernels::Step>& steps,
-                       const std::vector<Launch>& launches, bool separate_ports) {
-  const size_t first_output = separate_ports ? kInputBuffer + graph.inputs().size() : kOutputBuffer;
-  MemoryPlan plan{std::vector<std::optional<kernels::Address>>(layout.storages.size()),
-                  std::vector<size_t>(first_output + (separate_ports ? graph.outputs().size() : 1))};
-  const std::vector<std::optional<Block>> lifetimes = find_lifetimes(layout, steps);
-
+/// Places the slots of bands and the temporaries in the arena.
+void place_in_arena(const ir::Graph& graph, const ir::Layout& layout, const std::vector<kernels::Step>& steps,
+                    const std::vector<Launch>& launches, const Lifetimes& lifetimes, MemoryPlan& plan) {
   std::vector<Block> blocks;
   std::map<ir::StorageId, size_t> block_of;
   std::vector<const Launch*> banded(steps.size());
@@ -131,6 +126,31 @@ MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const s
   for (auto& [storage, slot] : plan.slots) slot += arena.offsets.front();
   plan.buffer_bytes[kArenaBuffer] = arena.bytes;
   plan.arena_lower_bound_bytes = arena.lower_bound_bytes;
+}
+
+/// Gives what only the constant steps use an address in the staging buffer, from whose start each step begins anew.
+void place_in_staging(const ir::Layout& layout, const std::vector<kernels::Step>& steps, MemoryPlan& plan) {
+  for (const kernels::Step& step : steps) {
+    size_t staged = 0;
+    for (const kernels::Operand& operand : step.kernel.operands) {
+      std::optional<kernels::Address>& address = plan.addresses[operand.storage];
+      if (!address) address = {kArenaBuffer, staged};
+      if (!step.is_constant || address->buffer != kArenaBuffer) continue;
+      staged = address->offset + aligned_size(layout.storages[operand.storage]);
+      plan.staging_bytes = std::max(plan.staging_bytes, staged);
+    }
+  }
+}
+
+}  // namespace
+
+MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const std::vector<kernels::Step>& steps,
+                       const std::vector<Launch>& launches, bool separate_ports) {
+  const size_t first_output = separate_ports ? kInputBuffer + graph.inputs().size() : kOutputBuffer;
+  MemoryPlan plan{std::vector<std::optional<kernels::Address>>(layout.storages.size()),
+                  std::vector<size_t>(first_output + (separate_ports ? graph.outputs().size() : 1))};
+  const Lifetimes lifetimes = find_lifetimes(layout, steps);
+  place_in_arena(graph, layout, steps, launches, lifetimes, plan);
 
   const auto append = [&](size_t id, size_t buffer) {
     plan.addresses[id] = {buffer, plan.buffer_bytes[buffer]};
@@ -144,16 +164,7 @@ MemoryPlan plan_memory(const ir::Graph& graph, const ir::Layout& layout, const s
     if ((storage.kind == Kind::packed && !storage.image) || (storage.kind == Kind::constant && lifetimes[id]))
       append(id, kConstantBuffer);
   }
-  for (const kernels::Step& step : steps) {
-    size_t staged = 0;
-    for (const kernels::Operand& operand : step.kernel.operands) {
-      std::optional<kernels::Address>& address = plan.addresses[operand.storage];
-      if (!address) address = {kArenaBuffer, staged};
-      if (!step.is_constant || address->buffer != kArenaBuffer) continue;
-      staged = address->offset + aligned_size(layout.storages[operand.storage]);
-      plan.staging_bytes = std::max(plan.staging_bytes, staged);
-    }
-  }
+  place_in_staging(layout, steps, plan);
   return plan;
 }
 

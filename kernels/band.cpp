@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/expression.h"
 #include "utils/math.h"
 
 namespace fusecl::kernels {
@@ -74,30 +73,20 @@ Rows rows_of(const Job& job, int64_t row_elements, const Reach& reach) {
   if (const int64_t line = shape.size() == 4 ? shape[2] * shape[3] : 1; line % row_elements == 0)
     rows.line = line / row_elements;
 
-  std::vector<ir::StorageId> needed_whole;
-  const auto add = [&](const ir::Access& access, const Reach& its_reach) {
-    if (its_reach) rows.reaches.emplace_back(access.storage, its_reach);
-    if (!its_reach) needed_whole.push_back(access.storage);
-  };
   const ir::Group& group = job.task.group;
-  if (group.members.empty()) {
-    const ir::Access& source = job.task.reads.at(job.task.result);
-    add(source, reach_in_step(source.view, size));
-  }
-  for (const ir::NodeId member : group.members) {
-    const ir::Node& node = job.graph[member];
-    for (size_t index = 0; index < node.operands.size(); ++index) {
-      const auto outside = job.task.reads.find(node.operands[index]);
-      if (outside == job.task.reads.end()) continue;
-      const ir::Access& access = outside->second;
-      if (group.attention || (node.is<ir::Gather>() && index == 0)) {
-        add(access, {});
-      } else if (member == group.anchor && !node.is<ir::Reduce>()) {
-        add(access, index == 0 ? reach : Reach());
-      } else {
-        add(access,
-            reach_in_step(node.is<ir::Elementwise>() ? access.view.broadcast(node.type.shape) : access.view, size));
-      }
+  const auto reach_of = [&](const Read& read) {
+    if (group.attention || read.is_table) return Reach();
+    const bool is_for_loop =
+        read.reader != ir::kNoNode && read.reader == group.anchor && !job.anchor().is<ir::Reduce>();
+    if (is_for_loop) return read.operand == 0 ? reach : Reach();
+    return reach_in_step(read.access.view, size);
+  };
+  std::vector<ir::StorageId> needed_whole;
+  for (const Read& read : job.reads()) {
+    if (Reach its_reach = reach_of(read)) {
+      rows.reaches.emplace_back(read.access.storage, std::move(its_reach));
+    } else {
+      needed_whole.push_back(read.access.storage);
     }
   }
   std::erase_if(rows.reaches, [&](const auto& entry) { return std::ranges::count(needed_whole, entry.first) > 0; });

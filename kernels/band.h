@@ -4,11 +4,9 @@
 #include <functional>
 #include <vector>
 
-#include "graph/fusion/layout.h"
+#include "kernels/job.h"
 
 namespace fusecl::kernels {
-
-struct Job;
 
 /// The indices [first, end).
 struct Range {

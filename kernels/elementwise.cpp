@@ -14,15 +14,8 @@ namespace {
 /// The views that a group without an anchor reads and writes, each with one element for each result.
 std::vector<ir::View> views_of(const Job& job) {
   std::vector<ir::View> views{job.task.write.view};
-  if (job.task.group.members.empty()) views.push_back(job.task.reads.at(job.task.result).view);
-  for (const ir::NodeId member : job.task.group.members) {
-    const ir::Node& node = job.graph[member];
-    for (const ir::NodeId operand : std::span(node.operands).subspan(node.is<ir::Gather>() ? 1 : 0)) {
-      const auto outside = job.task.reads.find(operand);
-      if (outside == job.task.reads.end()) continue;
-      const ir::View& view = outside->second.view;
-      views.push_back(node.is<ir::Elementwise>() ? view.broadcast(node.type.shape) : view);
-    }
+  for (const Read& read : job.reads()) {
+    if (!read.is_table) views.push_back(read.access.view);
   }
   return views;
 }

@@ -4,20 +4,10 @@
 #include <map>
 #include <string>
 
+#include "kernels/job.h"
 #include "kernels/kernel.h"
 
 namespace fusecl::kernels {
-
-/// What a generator works from.
-struct Job {
-  const ir::Graph& graph;
-  const ir::Task& task;
-
-  const ir::Node& anchor() const { return graph[task.group.anchor]; }
-  const TensorType& operand_type(size_t index) const { return graph[anchor().operands[index]].type; }
-  const ir::Access& operand(size_t index) const { return task.reads.at(anchor().operands[index]); }
-  const TensorType& result_type() const { return graph[task.result].type; }
-};
 
 /// Writes the statements of one scope. A copy continues in an inner scope.
 class ExpressionWriter {

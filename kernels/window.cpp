@@ -103,6 +103,11 @@ int64_t taps_of(const ir::Window& window) {
   return taps;
 }
 
+double window_flops(const Job& job) {
+  return (job.anchor().is<ir::Pool>() ? 1 : 2) *
+         static_cast<double>(taps_of(window_of(job)) * job.anchor().type.size());
+}
+
 double padding_of(const Job& job) {
   const auto* pool = job.anchor().as<ir::Pool>();
   if (pool == nullptr) return job.anchor().as<ir::Conv>()->zero_points.lhs;
@@ -158,7 +163,6 @@ void add_window_loop(KernelBuilder& builder, const Job& job, std::string_view ce
 
 Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& weights) {
   const ir::Node& node = job.anchor();
-  const auto* pool = node.as<ir::Pool>();
   const ir::Window& window = window_of(job);
   const Shape& input = job.operand_type(0).shape;
   const Shape& output = node.type.shape;
@@ -184,8 +188,7 @@ Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& 
                     static_cast<double>(strip) * (static_cast<double>(taps + 6) + vector_operations(job)),
                     rows_of(job, line * channels, reach_of_window(job, window)),
                     true};
-  return finish_sweep(std::move(builder), pool != nullptr ? "pool" : "depthwise", sweep,
-                      (pool != nullptr ? 1.0 : 2.0) * static_cast<double>(taps * node.type.size()));
+  return finish_sweep(std::move(builder), node.is<ir::Pool>() ? "pool" : "depthwise", sweep, window_flops(job));
 }
 
 }  // namespace fusecl::kernels

@@ -10,6 +10,8 @@ bool is_channelwise(const Job& job);
 /// The window of a convolution or a pool.
 const ir::Window& window_of(const Job& job);
 int64_t taps_of(const ir::Window& window);
+/// The additions and multiplications of a channelwise `job`.
+double window_flops(const Job& job);
 /// What a cell of the picture would hold if it were to act as the padding does.
 double padding_of(const Job& job);
 

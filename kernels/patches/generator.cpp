@@ -62,10 +62,8 @@ Kernel generate_patches(Lowering& lowering, const Job& product, const Job& windo
   KernelBuilder::Launch launch{blocks, config.group_size, patches.scratch_bytes(problem)};
   if (config.loop == GemmLoop::matrix)
     launch.placement = nvidia::estimate(lowering.target(), problem, config, patches.sequel(window)).placement;
-  const bool is_pool = window.anchor().is<ir::Pool>();
-  const auto taps = static_cast<double>(taps_of(window_of(window)) * window.anchor().type.size());
-  return std::move(builder).finish(is_pool ? "product_pool" : "product_depthwise", launch,
-                                   problem.flops() + (is_pool ? 1 : 2) * taps);
+  return std::move(builder).finish(window.anchor().is<ir::Pool>() ? "product_pool" : "product_depthwise", launch,
+                                   problem.flops() + window_flops(window));
 }
 
 }  // namespace fusecl::kernels
