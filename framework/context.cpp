@@ -1,6 +1,7 @@
 #include "framework/context.h"
 
 #include <algorithm>
+#include <array>
 
 #include "framework/device_info.h"
 #include "framework/pocl/pinning.h"
@@ -48,8 +49,12 @@ void fail_on_device(const cl::Error& error) {
 Device::Context::Context(cl::Device device, cl::Context context)
     : device_(std::move(device)),
       info_(describe(device_)),
-      has_coherent_memory_(info_.shares_host_memory && has_fine_grained_buffers(device_)),
+
       context_(std::move(context)) {
+  // A context has fine-grained buffers only if all its devices do.
+  const std::vector<cl::Device> members =
+      context_() == nullptr ? std::vector{device_} : context_.getInfo<CL_CONTEXT_DEVICES>();
+  has_coherent_memory_ = info_.shares_host_memory && std::ranges::all_of(members, has_fine_grained_buffers);
   if (context_() != nullptr && is_pocl_cpu(info_)) pocl::pin_driver_threads(context_, device_);
 }
 
@@ -62,7 +67,10 @@ const DeviceInfo& Device::Context::tried_info(const std::function<DeviceInfo()>&
 const cl::Context& Device::Context::context() {
   const std::scoped_lock lock(mutex_);
   if (context_() == nullptr) {
-    context_ = cl::Context(device_);
+    // Without a platform, the driver may choose any.
+    const std::array<cl_context_properties, 3> properties{
+        CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(device_.getInfo<CL_DEVICE_PLATFORM>()), 0};
+    context_ = cl::Context(device_, properties.data());
     if (is_pocl_cpu(info_)) pocl::pin_driver_threads(context_, device_);
   }
   return context_;
@@ -89,11 +97,11 @@ BuiltProgram Device::Context::build(const std::string& source) {
       program = with_sm_90a(program, context(), device_);
       program.build(device_, options.c_str());
     }
-  } catch (const cl::BuildError&) {
+  } catch (const cl::BuildError& error) {
     constexpr size_t kLogLimit = 4000;
     std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_).substr(0, kLogLimit);
     if (info_.platform == kPoclPlatform && log.find("error") == std::string::npos) log += kPoclCacheAdvice;
-    fail<DeviceError>("{} could not build the kernels:\n{}", info_.name, log);
+    fail<DeviceError>("{} could not build the kernels (OpenCL error {}):\n{}", info_.name, error.err(), log);
   }
   if (cache_entry) cache_entry->locate();
   const std::scoped_lock lock(mutex_);

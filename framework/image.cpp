@@ -21,7 +21,7 @@ cl::Image2D copy_to_image(const cl::CommandQueue& queue, const cl::Buffer& buffe
   return image;
 }
 
-std::optional<cl::Image2D> view_as_image(cl::Buffer buffer, size_t offset, const ir::ImageShape& shape) {
+std::optional<ImageView> view_as_image(cl::Buffer buffer, size_t offset, const ir::ImageShape& shape) {
   cl_image_desc description{};
   description.image_type = CL_MEM_OBJECT_IMAGE2D;
   description.image_width = shape.width;
@@ -36,7 +36,7 @@ std::optional<cl::Image2D> view_as_image(cl::Buffer buffer, size_t offset, const
   const cl::ImageFormat format = format_of(shape);
   cl_mem image =
       clCreateImage(buffer.getInfo<CL_MEM_CONTEXT>()(), CL_MEM_READ_ONLY, &format, &description, nullptr, nullptr);
-  return image == nullptr ? std::nullopt : std::optional(cl::Image2D(image));
+  return image == nullptr ? std::nullopt : std::optional(ImageView{buffer, cl::Image2D(image)});
 }
 
 }  // namespace fusecl

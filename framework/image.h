@@ -10,8 +10,14 @@ namespace fusecl {
 cl::Image2D copy_to_image(const cl::CommandQueue& queue, const cl::Buffer& buffer, size_t offset,
                           const ir::ImageShape& shape);
 
+/// OpenCL does not promise that an image keeps its buffer alive.
+struct ImageView {  // NOLINT(bugprone-exception-escape): the bindings throw only on releasing an invalid handle
+  cl::Buffer buffer;
+  cl::Image2D image;
+};
+
 /// An image that shares that memory, for a device with `cl_khr_image2d_from_buffer`. Nothing if the driver refuses the
 /// alignment of the offset or of the rows.
-std::optional<cl::Image2D> view_as_image(cl::Buffer buffer, size_t offset, const ir::ImageShape& shape);
+std::optional<ImageView> view_as_image(cl::Buffer buffer, size_t offset, const ir::ImageShape& shape);
 
 }  // namespace fusecl

@@ -71,8 +71,14 @@ std::vector<KernelTime> Session::profile() {
     const cl::CommandQueue queue(device.context(), device.device(), CL_QUEUE_PROFILING_ENABLE);
     state_->queue().finish();
     std::vector<cl::Event> events(plan.steps.size() - plan.first_run_step);
-    for (size_t index = 0; index < events.size(); ++index)
-      state_->executable().enqueue_step(queue, plan.first_run_step + index, &events[index]);
+    try {
+      for (size_t index = 0; index < events.size(); ++index)
+        state_->executable().enqueue_step(queue, plan.first_run_step + index, &events[index]);
+    } catch (...) {
+      // The next run, on the session's own queue, must not share the arena with the steps that are queued.
+      clFinish(queue());
+      throw;
+    }
     queue.finish();
     for (const cl::Event& event : events) {
       const cl_ulong start = event.getProfilingInfo<CL_PROFILING_COMMAND_START>();

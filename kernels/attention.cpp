@@ -43,13 +43,13 @@ AttentionConfig configure(const Target& target, const AttentionProblem& problem)
   // One work-item for each query leaves most of a large GPU idle, unless the batch is large.
   const int lockstep = std::min(32, target.group_size());
   const int64_t wanted_items = int64_t{target.device.compute_units} * 512;
-  const int largest_split =
-      target.kernel_class == KernelClass::mobile ? 1 : std::min(target.largest_group(kScratchOfItem) / lockstep, 8);
+  const int largest_group = target.largest_group(kScratchOfItem);
+  const int largest_split = target.kernel_class == KernelClass::mobile ? 1 : largest_group / lockstep;
   while (2 * config.split <= largest_split && problem.batches * problem.queries * config.split < wanted_items &&
          config.split * config.chunk < problem.keys) {
     config.split *= 2;
   }
-  config.group_size = lockstep * std::max(config.split, target.group_size() / lockstep);
+  config.group_size = lockstep * std::max(config.split, std::min(target.group_size(), largest_group) / lockstep);
   return config;
 }
 

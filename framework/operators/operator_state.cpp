@@ -132,8 +132,9 @@ std::vector<cl::Event> Operator::State::wait_list(const cl::CommandQueue& queue,
       fail("an event belongs to another OpenCL context than the operator's device");
     events.push_back(own);
   }
-  // Waiting for a run that has failed would fail every run after it.
-  if (last_run_() != nullptr && last_run_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE)
+  // Waiting for a run that has failed would fail every run after it. One that is complete is waited for all the same,
+  // since only that orders the memory between two queues.
+  if (last_run_() != nullptr && last_run_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() >= CL_COMPLETE)
     events.push_back(last_run_);
   for (const cl::Event& event : events) flush_unless_on(queue, event);
   return events;
@@ -176,13 +177,13 @@ bool Operator::State::set_image(const Queue& queue, const Buffer& buffer) {
     const auto [memory, offset] = bind(*port, buffer);
     const DeviceInfo& info = device_.info();
     own_queue.finish();
-    const std::optional<cl::Image2D> view = info.has_image_from_buffer && shape.width % info.image_row_alignment == 0
-                                                ? view_as_image(memory, offset, shape)
-                                                : std::nullopt;
+    const std::optional<ImageView> view = info.has_image_from_buffer && shape.width % info.image_row_alignment == 0
+                                              ? view_as_image(memory, offset, shape)
+                                              : std::nullopt;
     executable_.set_image(static_cast<ir::StorageId>(port - storages.begin()),
-                          view ? *view : copy_to_image(own_queue, memory, offset, shape));
+                          view ? view->image : copy_to_image(own_queue, memory, offset, shape));
     own_queue.finish();
-    image_source_ = buffer;
+    image_source_ = view ? Handles::wrap(view->buffer) : buffer;
     return view.has_value();
   });
 }

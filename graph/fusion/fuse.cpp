@@ -11,8 +11,6 @@
 namespace fusecl::ir {
 namespace {
 
-/// A kernel takes a buffer and an offset for each tensor, and OpenCL promises only 1,024 bytes of arguments.
-constexpr size_t kMaxSideInputs = 48;
 /// Each reduction is a pass that keeps a row in private memory, or else computes all the passes before it again.
 constexpr int kMaxReductions = 8;
 /// How far growth looks for two paths to meet again. The bound keeps fusion linear in the size of the graph.

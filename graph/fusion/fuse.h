@@ -10,6 +10,9 @@
 
 namespace fusecl::ir {
 
+/// A kernel takes a buffer and an offset for each tensor, and OpenCL promises only 1,024 bytes of arguments.
+inline constexpr size_t kMaxSideInputs = 48;
+
 /// A region from which one value escapes: that of its last member. Every side input therefore comes before that
 /// member and is independent of the region, so groups can run in the order of their results.
 struct Group {

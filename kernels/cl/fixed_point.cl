@@ -6,8 +6,9 @@
 /// (a * b + 2^30 + 2^31 * carry) >> bits. With 31 and no carry it is the product of two Q31 numbers, with ties rounded
 /// upwards. A carry that many rows share costs nothing.
 INLINE Vector rounded_product(Vector a, Vector b, Vector carry, int bits) {
-#if ON_CPU && WIDTH >= 8
-  // CPUs multiply the even lanes into 64 bits in one instruction, and the odd lanes after a shift.
+#if ON_CPU && WIDTH >= 8 && defined(__clang__)
+  // CPUs multiply the even lanes into 64 bits in one instruction, and the odd lanes after a shift. Only Clang
+  // promises which lanes `as_type` joins.
   const LongPairs pairs_a = AS(LongPairs, a);
   const LongPairs pairs_b = AS(LongPairs, b);
   const LongPairs carries = AS(LongPairs, carry);

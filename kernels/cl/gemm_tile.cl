@@ -52,7 +52,12 @@ INLINE Words to_words(Piece elements) {
 #elif defined(PIECE_IS_WORDS)
   return elements ^ (int)LHS_SIGN_BITS;
 #else
-  return AS(Words, CONVERT_VECTOR(JOIN(uchar, PIECE), elements)) ^ (int)LHS_SIGN_BITS;
+  // Between vectors of different lengths, OpenCL leaves the result of `as_type` to the driver.
+  const union {
+    JOIN(uchar, PIECE) bytes;
+    Words words;
+  } piece = {CONVERT_VECTOR(JOIN(uchar, PIECE), elements)};
+  return piece.words ^ (int)LHS_SIGN_BITS;
 #endif
 }
 
@@ -63,7 +68,7 @@ INLINE Words load_lhs_words(Operands o, LhsRow row, Index piece, bool inside) {
 
 INLINE void store_words(Word* target, Words words) {
 #ifdef __clang__
-  typedef Words __attribute__((aligned(4))) Unaligned;  // See memory.cl.
+  typedef Words __attribute__((aligned(sizeof(Word)))) Unaligned;  // See memory.cl.
   *(Unaligned*)target = words;
 #else
   JOIN(vstore, PIECE_WORDS)(words, 0, target);

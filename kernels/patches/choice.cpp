@@ -149,12 +149,7 @@ std::map<size_t, Patches> choose_patches(const ir::Graph& graph, const ir::Layou
     const ir::Task& task = layout.tasks[index];
     writers[task.write.storage] = index;
     ++uses[task.write.storage];
-    if (task.group.members.empty()) ++uses[task.reads.at(task.result).storage];
-    for (const ir::NodeId member : task.group.members) {
-      for (const ir::NodeId operand : graph[member].operands) {
-        if (task.reads.contains(operand)) ++uses[task.reads.at(operand).storage];
-      }
-    }
+    for (const Read& read : Job{graph, task}.reads()) ++uses[read.access.storage];
   }
   for (size_t index = 0; index < layout.tasks.size(); ++index) {
     const Job window{graph, layout.tasks[index]};
@@ -163,6 +158,7 @@ std::map<size_t, Patches> choose_patches(const ir::Graph& graph, const ir::Layou
     const Job product{graph, layout.tasks[writers[picture]]};
     if (layout.storages[picture].kind != ir::Storage::Kind::temporary || uses[picture] != 2 || !feeds(product, window))
       continue;
+    if (product.task.reads.size() + window.task.reads.size() > ir::kMaxSideInputs) continue;
     if (std::optional<Patches> patches = cheapest(lowering, product, window)) {
       patches->product_task = writers[picture];
       chosen.emplace(index, *patches);
