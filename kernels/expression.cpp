@@ -73,9 +73,8 @@ std::string ExpressionWriter::compute(ir::NodeId id, const Coordinates& at) {
   if (node.is<ir::Reshape>()) return operand(node, 0, at);
   if (node.is<ir::Cast>()) {
     // A CPU's store drops the upper bits anyway.
-    const bool wraps_in_store =
-        builder_.target().is_cpu() && id == job_.task.result && is_8_bit_integer(type) && operand_type == DataType::i32;
-    if (wraps_in_store) return operand(node, 0, at);
+    const bool wraps_in_store = builder_.target().is_cpu() && id == job_.task.result && operand_type == DataType::i32;
+    if (is_8_bit_integer(type) && (wraps_in_store || is_clamped_for(job_.graph, node))) return operand(node, 0, at);
     const std::string value = convert(operand(node, 0, at), operand_type, type);
     // The store rounds the result anyway.
     const bool rounds = type == DataType::f16 && operand_type != type && id != job_.task.result;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "utils/data_type.h"
+
 namespace fusecl::kernels {
 namespace {
 
@@ -39,6 +41,16 @@ std::optional<ShortRequantize> short_requantize(const Job& job, ir::NodeId id) {
   const bool drops_negatives = lowest && *lowest >= zero_point && std::abs(zero_point) <= UINT8_MAX;
   return ShortRequantize{drops_negatives ? "op_requantize_positive" : "op_requantize_down",
                          has_room ? static_cast<int32_t>(zero_point) : 0};
+}
+
+bool is_clamped_for(const ir::Graph& graph, const ir::Node& cast) {
+  const int32_t lowest = lowest_stored(cast.type.data_type);
+  const auto bounds = [&](const ir::Node& node, ir::ScalarOp op) {
+    return node.is(op) && node.type.data_type == DataType::i32 &&
+           lies_between(graph[node.operands[1]], lowest, lowest + UINT8_MAX);
+  };
+  const ir::Node& lowered = graph[cast.operands[0]];
+  return bounds(lowered, ir::ScalarOp::minimum) && bounds(graph[lowered.operands[0]], ir::ScalarOp::maximum);
 }
 
 }  // namespace fusecl::kernels

@@ -15,4 +15,7 @@ struct ShortRequantize {
 /// zero point and a lower bound that no negative result passes, as with a ReLU.
 std::optional<ShortRequantize> short_requantize(const Job& job, ir::NodeId id);
 
+/// Whether the operand of `cast` has just been clamped into the range of its 8-bit type, as a requantized one has.
+bool is_clamped_for(const ir::Graph& graph, const ir::Node& cast);
+
 }  // namespace fusecl::kernels

@@ -108,6 +108,10 @@ double window_flops(const Job& job) {
          static_cast<double>(taps_of(window_of(job)) * job.anchor().type.size());
 }
 
+std::string zero_point_of(const Job& job) {
+  return literal(job.anchor().is<ir::Pool>() ? 0 : padding_of(job), job.anchor().type.data_type);
+}
+
 double padding_of(const Job& job) {
   const auto* pool = job.anchor().as<ir::Pool>();
   if (pool == nullptr) return job.anchor().as<ir::Conv>()->zero_points.lhs;
@@ -154,8 +158,7 @@ void add_window_loop(KernelBuilder& builder, const Job& job, std::string_view ce
     add_product(builder, job, weights, tap, strips.width);
   }
   builder.define("IDENTITY", literal(pool != nullptr ? padding_of(job) : 0, type));
-  builder.add_function("Sum", "read_picture", {{"pixel"}, {"channel"}},
-                       fmt::format("{} - {}", cell, literal(pool != nullptr ? 0 : padding_of(job), type)));
+  builder.add_function("Sum", "read_picture", {{"pixel"}, {"channel"}}, cell);
   add_epilogue(builder, job, channels, strips.width);
   builder.include("window.cl");
   if (stacks_lines(builder.target(), job)) builder.include("window_words.cl");
@@ -180,7 +183,7 @@ Kernel generate_window(KernelBuilder builder, const Job& job, const ir::Access& 
   picture.view.axes.push_back({channels / input.back(), {{channels / input.back(), 0}}});
   const Coordinates at{{"pixel", job.operand_type(0).size() / input.back()}, {"channel", channels}};
   define_window(builder, window, input, output);
-  add_window_loop(builder, job, builder.read(picture, at, width), weights, visit);
+  add_window_loop(builder, job, builder.read(picture, at, width) + " - " + zero_point_of(job), weights, visit);
 
   const Sweep sweep{count_visits(job, visit),
                     channels,

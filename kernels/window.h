@@ -14,6 +14,8 @@ int64_t taps_of(const ir::Window& window);
 double window_flops(const Job& job);
 /// What a cell of the picture would hold if it were to act as the padding does.
 double padding_of(const Job& job);
+/// A literal for what the window subtracts from each cell.
+std::string zero_point_of(const Job& job);
 
 /// Defines the IN_*, OUT_*, SIZE_*, STRIDE_*, DILATION_* and PAD_* macros for Z, Y and X.
 void define_window(KernelBuilder& builder, const ir::Window& window, const Shape& input, const Shape& output);
@@ -29,7 +31,7 @@ struct Strips {
 };
 
 /// Adds `visit` for the window of `job`, behind the macros of `define_window`. `cell` is an expression for a vector of
-/// the picture at `pixel` and `channel`, and `weights` are those of a convolution, as [taps, outputs].
+/// the picture at `pixel` and `channel`, less its zero point. `weights` are those of a convolution, as [taps, outputs].
 void add_window_loop(KernelBuilder& builder, const Job& job, std::string_view cell, const ir::Access& weights,
                      const Strips& strips);
 

@@ -12,6 +12,7 @@
 // PATCH_Y, PATCH_X, STRIPS                           the outputs in a patch, and the visits that cover them
 // CHANNELS, BLOCK_CHANNELS
 // Cell, CELL_PITCH, PADDING                          four channels of a cell, and the distance to the next cell's
+// ZERO_POINT                                         is subtracted once as a cell is stored, not in each window
 // o.cells, o.item, o.y, o.x, o.first_channel         set here: the patch in hand, by its first output
 
 #define PATCHES(AXIS) CEIL_DIV(OUT_##AXIS, PATCH_##AXIS)
@@ -40,7 +41,7 @@ INLINE __local Cell* cell_at(Operands o, Index cell, Index channel) {
 }
 
 INLINE void store_cell(Operands o, Index cell, Index channel, Cell value) {
-  *cell_at(o, cell, channel) = is_pixel(o, cell) ? value : (Cell)(PADDING);
+  *cell_at(o, cell, channel) = (is_pixel(o, cell) ? value : (Cell)(PADDING)) - ZERO_POINT;
 }
 
 INLINE Index pixel_of_output(Operands o, Index y, Index x) {

@@ -22,6 +22,7 @@ void add_driver(KernelBuilder& builder, const Job& job, const Patches& patches) 
                   {"STRIPS", patches.visits(patches.strips)}});
   builder.define("Cell", vector_name(type, kWidth));
   builder.define("PADDING", literal(padding_of(job), type));
+  builder.define("ZERO_POINT", zero_point_of(job));
   builder.add_member("__local void* cells");
   builder.add_member("int item, y, x, first_channel");
   builder.include("patch.cl");
