@@ -139,6 +139,7 @@ Kernel generate_attention(KernelBuilder builder, const Job& job) {
   builder.add_reader("read_values", values, {batch, {"key", problem.keys}, {"column", columns}}, config.run);
   add_score(builder, job, problem, config.width, true);
   add_epilogue(builder, job, problem.value_depth, line);
+  builder.include("attention_result.cl");
   builder.include("attention.cl");
 
   const int64_t blocks = problem.batches * ceil_div(problem.queries, config.vectors * config.width);

@@ -9,7 +9,7 @@
 
 namespace fusecl::tuning {
 
-/// What a choice is stored under, as in "gemm kernels=cpu precision=f32 batches=1 m=49 n=64 ...".
+/// What a choice is stored under, as in "gemm kernels=cpu type=f32 batches=1 m=49 n=64 ...".
 std::string key_of(const kernels::Target& target, const kernels::GemmProblem& problem);
 /// As in "loop=gemm_register width=8 tile_m=6 ...".
 std::string to_string(const kernels::GemmConfig& config);

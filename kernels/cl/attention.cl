@@ -92,7 +92,7 @@ INLINE void add_chunk(Operands o, Partial* partial, Sum weights[CHUNK][VECTORS],
 #if SPLIT > 1
 /// The sum, or the maximum, of `value` over the work-items that share these queries, in a fixed order.
 INLINE float4 across_parts(float4 value, bool takes_maximum, __local uint4* scratch) {
-  __local float4* values = (__local float4*)scratch;
+  READ_ONCE __local float4* values = (__local float4*)scratch;
   barrier(CLK_LOCAL_MEM_FENCE);
   values[LOCAL_ID] = value;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -114,10 +114,6 @@ INLINE void merge_parts(Partial* partial, __local uint4* scratch) {
   }
 }
 #endif
-
-INLINE void finish_line(Operands o, Index row, Index column, Line sums, float total) {
-  store_result(o, row, column, epilogue(o, row, column, ZEROES_NAN && !(total > 0) ? (Line)(0) : sums * (1 / total)));
-}
 
 #if ON_CPU
 INLINE void load_queries(Operands o, Index batch, Index query, int j, Sum queries[][VECTORS]) {

@@ -12,7 +12,6 @@
 #define CHUNK (STEPS * STEP)
 #define COLUMN_STEPS CEIL_DIV(VALUE_DEPTH, 32)
 #define WARP DIV(LOCAL_ID, 32)
-#define ELEMENT(vector, index) ((float*)&(vector))[index]
 #define NEAREST_QUERY(query) min((Index)(query), (Index)(QUERIES - 1))
 
 /// The running softmax of a lane's two queries. In each float4, x and y belong to the upper one.
@@ -75,9 +74,8 @@ INLINE float total_of(const Softmax* softmax, int row) {
   return total + from_lane(total, LANE ^ 2);
 }
 
-/// Stores the result for `sums` of weighted values, if it has a place.
-INLINE void finish_line(Operands o, Index batch, Index query, Index column, Line sums, float total) {
+/// `finish_line`, where there is such a query and column.
+INLINE void finish_if_inside(Operands o, Index batch, Index query, Index column, Line sums, float total) {
   if (query >= QUERIES || (VALUE_DEPTH % 32 != 0 && column >= VALUE_DEPTH)) return;
-  const Line result = ZEROES_NAN && !(total > 0) ? (Line)(0) : sums * (1 / total);
-  store_result(o, batch * QUERIES + query, column, epilogue(o, batch * QUERIES + query, column, result));
+  finish_line(o, batch * QUERIES + query, column, sums, total);
 }

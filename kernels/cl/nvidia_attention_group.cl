@@ -90,7 +90,7 @@ INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
     const float total = total_of(&softmax, row);
     FOR_EACH_COLUMN(d, j) {
       const Line sums = row == 0 ? softmax.sums[d][j].lo : softmax.sums[d][j].hi;
-      finish_line(o, batch, first_query + 8 * row, d * 32 + j * 8 + LANE % 4 * 2, sums, total);
+      finish_if_inside(o, batch, first_query + 8 * row, d * 32 + j * 8 + LANE % 4 * 2, sums, total);
     }
   }
 }

@@ -143,7 +143,7 @@ INLINE void run_tile(Operands o, int tile, __local uint4* scratch) {
     UNROLL for (int d = 0; d < COLUMN_STEPS; ++d) {
       Line sums;
       UNROLL for (int i = 0; i < 8; ++i) ELEMENT(sums, i) = ELEMENT(softmax.sums[d][i % 4], 2 * row + i / 4);
-      finish_line(o, batch, first_query + 8 * row, d * 32 + LANE % 4 * 8, sums, total);
+      finish_if_inside(o, batch, first_query + 8 * row, d * 32 + LANE % 4 * 8, sums, total);
     }
   }
 }

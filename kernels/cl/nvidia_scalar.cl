@@ -2,27 +2,26 @@
 // same macros.
 
 #define HAS_OWN_INSTRUCTIONS
-#define LANE_OF(vector) ((float*)&(vector))[lane]
 #define FOR_EACH_LANE UNROLL for (int lane = 0; lane < WIDTH; ++lane)
 
 INLINE Vector op_minimum(Vector a, Vector b) {
-  FOR_EACH_LANE __asm__("min.NaN.f32 %0, %0, %1;" : "+f"(LANE_OF(a)) : "f"(LANE_OF(b)));
+  FOR_EACH_LANE __asm__("min.NaN.f32 %0, %0, %1;" : "+f"(ELEMENT(a, lane)) : "f"(ELEMENT(b, lane)));
   return a;
 }
 
 INLINE Vector op_maximum(Vector a, Vector b) {
-  FOR_EACH_LANE __asm__("max.NaN.f32 %0, %0, %1;" : "+f"(LANE_OF(a)) : "f"(LANE_OF(b)));
+  FOR_EACH_LANE __asm__("max.NaN.f32 %0, %0, %1;" : "+f"(ELEMENT(a, lane)) : "f"(ELEMENT(b, lane)));
   return a;
 }
 
 INLINE Vector reciprocal(Vector x) {
-  FOR_EACH_LANE __asm__("rcp.approx.ftz.f32 %0, %0;" : "+f"(LANE_OF(x)));
+  FOR_EACH_LANE __asm__("rcp.approx.ftz.f32 %0, %0;" : "+f"(ELEMENT(x, lane)));
   return x;
 }
 
 /// Good to two units in the last place, over the whole range.
 INLINE Vector op_coarse_divide(Vector a, Vector b) {
-  FOR_EACH_LANE __asm__("div.full.f32 %0, %0, %1;" : "+f"(LANE_OF(a)) : "f"(LANE_OF(b)));
+  FOR_EACH_LANE __asm__("div.full.f32 %0, %0, %1;" : "+f"(ELEMENT(a, lane)) : "f"(ELEMENT(b, lane)));
   return a;
 }
 
@@ -35,7 +34,7 @@ INLINE Vector op_divide(Vector a, Vector b) {
 }
 
 INLINE Vector power_of_two(Vector x) {
-  FOR_EACH_LANE __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(LANE_OF(x)));
+  FOR_EACH_LANE __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(ELEMENT(x, lane)));
   return x;
 }
 

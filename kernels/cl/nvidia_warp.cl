@@ -2,6 +2,7 @@
 // the bodies in every program of the matrix class.
 
 #define LANE MOD(LOCAL_ID, 32)
+#define ELEMENT(vector, index) ((float*)&(vector))[index]
 
 /// The `value` of the work-item whose number ends in the same five bits as `lane`.
 INLINE float from_lane(float value, int lane) {

@@ -19,7 +19,7 @@ INLINE bool beats(Candidate a, Candidate b) {
 
 INLINE Candidate best_of_group(Candidate best, __local uint4* scratch) {
 #if GROUP_SIZE > 1
-  __local Candidate* all = (__local Candidate*)scratch;
+  READ_ONCE __local Candidate* all = (__local Candidate*)scratch;
   all[LOCAL_ID] = best;
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL for (int distance = GROUP_SIZE / 2; distance > 0; distance /= 2) {

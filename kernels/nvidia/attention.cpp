@@ -51,6 +51,7 @@ void add_softmax(KernelBuilder& builder, const Job& job, const AttentionProblem&
   if (type == DataType::f16) builder.define("TO_PAIRS", library.memory("to_pairs", type, piece));
   add_score(builder, job, problem, piece, false);
   add_epilogue(builder, job, problem.value_depth, width);
+  builder.include("attention_result.cl");
   builder.include("nvidia_attention.cl");
 }
 
