@@ -45,7 +45,10 @@ void add_band_calls(const Plan& plan, const Launch& launch, std::vector<kernels:
 std::vector<kernels::Call> calls_of(Plan& plan) {
   std::vector<kernels::Call> calls;
   for (const kernels::Step& step : plan.steps) {
-    kernels::Call call{.kernel = &step.kernel, .is_dispatched = step.is_dispatched, .dispatcher = step.dispatcher};
+    kernels::Call call{.kernel = &step.kernel,
+                       .is_dispatched = step.is_dispatched,
+                       .dispatcher = step.dispatcher,
+                       .is_backwards = step.is_backwards};
     for (const kernels::Operand& operand : step.kernel.operands) call.addresses.push_back(plan.address_of(operand));
     calls.push_back(std::move(call));
   }

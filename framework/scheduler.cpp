@@ -7,6 +7,23 @@
 #include "kernels/nvidia/chain.h"
 
 namespace fusecl {
+namespace {
+
+/// Of a tensor that a GPU's cache cannot hold, a step leaves only the end there. So the next one starts at that end.
+void alternate_directions(const ir::Layout& layout, std::span<kernels::Step> steps) {
+  constexpr size_t kCachedBytes = 32 << 20;
+  for (size_t index = 1; index < steps.size(); ++index) {
+    const kernels::Step& before = steps[index - 1];
+    const auto is_left_in_part = [&](const kernels::Operand& operand) {
+      return layout.storages[operand.storage].byte_size() > kCachedBytes &&
+             std::ranges::count(before.kernel.operands, operand.storage, &kernels::Operand::storage) > 0;
+    };
+    steps[index].is_backwards =
+        !before.is_backwards && std::ranges::any_of(steps[index].kernel.operands, is_left_in_part);
+  }
+}
+
+}  // namespace
 
 double traffic_bytes(const ir::Layout& layout, const kernels::Step& step) {
   const ir::Task& task = layout.tasks[step.task];
@@ -39,6 +56,7 @@ std::vector<Launch> schedule(const kernels::Target& target, const ir::Layout& la
   for (kernels::Step& step : steps) step.is_dispatched = target.is_cpu();
   if (target.is_cpu()) return cpu_launches(target, layout, steps, first_run_step);
 
+  alternate_directions(layout, std::span(steps).subspan(first_run_step));
   std::vector<const kernels::Kernel*> in_order;
   for (size_t index = first_run_step; index < steps.size(); ++index) in_order.push_back(&steps[index].kernel);
   const std::vector<kernels::nvidia::Chain> chains = may_chain && target.kernel_class == KernelClass::matrix

@@ -20,6 +20,8 @@ struct Step {
   bool is_dispatched = false;
   /// Which dispatcher, on a GPU.
   int dispatcher = 0;
+  /// Whether it takes its tiles from the last to the first, which the scheduler decides too.
+  bool is_backwards = false;
   /// An earlier task that it does as well, and whose result it never stores.
   std::optional<size_t> inner_task{};
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "kernels/nvidia/chain.h"
 #include "kernels/nvidia/ptx.h"
@@ -21,7 +22,8 @@ std::string list(size_t count, const Function& item) {
   return text;
 }
 
-std::string entry_point(const Target& target, const Kernel& kernel, size_t body, const std::string& name) {
+std::string entry_point(const Target& target, const Call& call, size_t body, const std::string& name) {
+  const Kernel& kernel = *call.kernel;
   std::string scratch = kernel.scratch_bytes == 0
                             ? "__local uint4* scratch = 0;"
                             : fmt::format("__local uint4 scratch[{}] __attribute__((aligned(128)));",
@@ -29,17 +31,19 @@ std::string entry_point(const Target& target, const Kernel& kernel, size_t body,
   scratch += nvidia::entry_prologue(target, kernel.placement.value_or(Placement{}).resident_groups);
   return fmt::format(
       "__kernel __attribute__((reqd_work_group_size({}, 1, 1)))\n"
-      "void {}({}{}) {{\n  {}\n  {}\n  run_tile_{}(operands, get_group_id(0), scratch{});\n}}\n\n",
+      "void {}({}{}) {{\n  {}\n  {}\n  run_tile_{}(operands, {}, scratch{});\n}}\n\n",
       kernel.group_size, name, buffer_parameters(kernel.operands.size()),
       kernel.image < 0 ? "" : ", __read_only image2d_t image", scratch,
-      declare_operands(kernel, body, "buffer{0} + offset{0}"), body, kernel.image < 0 ? "" : ", image");
+      declare_operands(kernel, body, "buffer{0} + offset{0}"), body, tile_in_place(call, "get_group_id(0)"),
+      kernel.image < 0 ? "" : ", image");
 }
 
 /// The macros through which a body sees its work-group.
 std::string group_macros(const Call& call) {
   if (call.kernel->group_size == 1) return macro("LOCAL_ID", "0");
-  if (!call.is_dispatched) return macro("LOCAL_ID", "((int)get_local_id(0))") + macro("await_operands(o)", "");
-  return macro("await_operands(o)", "pass_gate((Gate*)(o).gate)") +
+  const std::string order = macro("IS_BACKWARDS", static_cast<int>(call.is_backwards));
+  if (!call.is_dispatched) return order + macro("LOCAL_ID", "((int)get_local_id(0))") + macro("await_operands(o)", "");
+  return order + macro("await_operands(o)", "pass_gate((Gate*)(o).gate)") +
          macro("LOCAL_ID", "((int)(place_in_chain_group() % GROUP_SIZE))") +
          macro("barrier(flags)", "TEAM_BARRIER(GROUP_SIZE)");
 }
@@ -99,6 +103,10 @@ std::string declare_operands(const Kernel& kernel, size_t body, std::string_view
                      }));
 }
 
+std::string tile_in_place(const Call& call, std::string_view place) {
+  return call.is_backwards ? fmt::format("{} - {}", call.kernel->tiles - 1, place) : std::string(place);
+}
+
 std::string to_source(const Address& address) {
   return fmt::format("buffer{0} + offset{0} + {1}", address.buffer, address.offset);
 }
@@ -107,13 +115,13 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
                          const std::optional<Address>& chain_state, const Address& band_claims) {
   Library library;
   std::string bodies;
-  std::map<std::pair<bool, std::string_view>, size_t> known;
+  std::map<std::tuple<bool, bool, std::string_view>, size_t> known;
   std::vector<size_t> numbers;
   std::vector<std::string> body_names;
   Program program;
   for (const Call& call : calls) {
     const Kernel& kernel = *call.kernel;
-    const auto [entry, is_new] = known.try_emplace({call.is_dispatched, kernel.body}, known.size());
+    const auto [entry, is_new] = known.try_emplace({call.is_dispatched, call.is_backwards, kernel.body}, known.size());
     const size_t body = numbers.emplace_back(entry->second);
     if (is_new) body_names.push_back(fmt::format("{}_{}", kernel.kind, body));
     const std::string& name = body_names[body];
@@ -121,7 +129,7 @@ Program assemble_program(const Target& target, const std::vector<Call>& calls, s
     if (!is_new) continue;
     library.merge(kernel.library);
     bodies += fmt::format("// {}\n{}", name, instantiate(group_macros(call) + kernel.body, fmt::format("_{}", body)));
-    if (!call.is_dispatched) bodies += entry_point(target, kernel, body, name);
+    if (!call.is_dispatched) bodies += entry_point(target, call, body, name);
   }
 
   const bool takes_x86 = target.is_cpu() && target.device.integer_dot >= IntegerDot::x86;

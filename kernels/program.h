@@ -31,9 +31,14 @@ struct Call {
   bool is_dispatched = false;
   /// Which dispatcher, on a GPU.
   int dispatcher = 0;
+  /// Whether a GPU takes its tiles from the last to the first.
+  bool is_backwards = false;
   /// If not empty, the call computes only this band. Such calls come last, and are on a CPU only.
   Range rows{};
 };
+
+/// An expression for the tile that `call` takes in place number `place`.
+std::string tile_in_place(const Call& call, std::string_view place);
 
 /// The name of an entry point that runs the calls [first, end). Before those two it takes a buffer and a byte offset
 /// for each of the plan's buffers. On a CPU it is the only one: drivers compile and load each entry point on its own,

@@ -48,12 +48,12 @@ std::string shared_case(const Target& target, const std::vector<Call>& calls, co
   }
   return fmt::format(
       "  {}{{ \\\n    __global char* address[{}]; \\\n    switch (call) {{ \\\n{}    }} \\\n    {} {}; \\\n"
-      "    FOR_EACH_TILE({}, {}, {}) {{ run_tile_{}(operands, tile, scratch + team * {});{} }} \\\n    break; \\\n  }} "
+      "    FOR_EACH_TILE({}, {}, {}) {{ run_tile_{}(operands, {}, scratch + team * {});{} }} \\\n    break; \\\n  }} "
       "\\\n",
       labels, kernel.operands.size(), choices, declare_operands(kernel, body, "address[{0}]"),
       kernel.awaits_operands ? "operands.gate = &gate" : "pass_gate(&gate)", kernel.tiles,
-      teams_in_chain(target, kernel), kernel.group_size, body, team_scratch(kernel),
-      kernel.scratch_bytes > 0 ? fmt::format(" TEAM_BARRIER({});", kernel.group_size) : "");
+      teams_in_chain(target, kernel), kernel.group_size, body, tile_in_place(calls[indices[0]], "tile"),
+      team_scratch(kernel), kernel.scratch_bytes > 0 ? fmt::format(" TEAM_BARRIER({});", kernel.group_size) : "");
 }
 
 /// How many of `kernels` each launch should run.
