@@ -1,13 +1,9 @@
-// How chunks of both operands reach the matrix loop. They pass through a ring of STAGES buffers in local memory, and
-// the copies run AHEAD chunks in front of the products:
+// How a chunk of each operand reaches local memory.
 //
-//     stage       0           1           2           3
-//     chunk       c - 1       c           c + 1       c + 2
-//                 finishing   starting    arriving    being asked for
-//
-// BLOCK_M, BLOCK_N, STAGES
+// CREW_SIZE, CREW_ROWS           the work-items that fetch a left chunk together, and its rows
+// PRODUCT_ROW                    as in gemm_local.cl
+// IS_PRODUCT_ROW(o, m)           whether row `m` exists
 // PARTS, CHUNKS                  the depth has CHUNKS chunks, and each of PARTS work-groups sums a share of them
-// OVERLAPS                       whether a chunk's products may still run when those of the next one start
 // LHS_COPY_BYTES                 if left pieces (see lhs_matrix.cl) lie in memory as the units take them, their
 //                                alignment; else 0
 // lhs_piece_address(o, row, run, position)   where such a piece lies, unless is_padding(row, run)
@@ -17,26 +13,43 @@
 // packed_rhs(o, batch, word)     an address in the packed right operand (see nvidia_pack.cl)
 
 #define PART_CHUNKS (CHUNKS / PARTS)
-#define AHEAD (PART_CHUNKS <= STAGES ? PART_CHUNKS : STAGES - 1 - OVERLAPS)
 #define STEPS (PIECES < 8 ? CEIL_DIV(PIECES, 2) : 4)
-#define LHS_CHUNK_BYTES (BLOCK_M * LINE_BYTES)
-#define STAGE_BYTES (LHS_CHUNK_BYTES + RHS_CHUNK_BYTES)
-#define LHS_SLOTS (BLOCK_M * 8)
+#define LHS_CHUNK_BYTES (CREW_ROWS * LINE_BYTES)
+#define LHS_TURNS (CREW_ROWS * 8 / CREW_SIZE)
 #define RHS_SLOTS (RHS_CHUNK_BYTES / 16)
+#define BLOCKS_M CEIL_DIV(M, BLOCK_M)
+#define BLOCKS_N CEIL_DIV(N, BLOCK_N)
 
-/// What one work-item fetches, and where to.
+/// What one work-item fetches.
 typedef struct {
-  LhsRow rows[LHS_SLOTS / GROUP_SIZE];
+  LhsRow rows[LHS_TURNS];
   // Rows that do not exist are not fetched: many requests for one line would queue up in the cache.
-  bool has_row[LHS_SLOTS / GROUP_SIZE];
+  bool has_row[LHS_TURNS];
   Index first_chunk;
   __global const int* rhs;  // the block's first chunk
-  uint ring;
   int item;
 } Feed;
 
-INLINE void fetch_rhs(const Feed* feed, int chunk) {
-  const uint target = feed->ring + MOD(chunk, STAGES) * STAGE_BYTES + LHS_CHUNK_BYTES + feed->item * 16;
+INLINE void aim_at_rows(Operands o, Feed* feed, Index batch, Index first) {
+  UNROLL for (int turn = 0; turn < LHS_TURNS; ++turn) {
+    const Index m = first + DIV(MOD(feed->item, CREW_SIZE) + turn * CREW_SIZE, 8);
+    feed->rows[turn] = lhs_row(batch, PRODUCT_ROW(o, m));
+    feed->has_row[turn] = IS_PRODUCT_ROW(o, m);
+  }
+}
+
+INLINE Feed make_feed(Operands o, Index batch, Index m, Index block_n, Index first_chunk) {
+  Feed feed;
+  feed.first_chunk = first_chunk;
+  feed.rhs = packed_rhs(o, batch, block_n * (CHUNKS * RHS_CHUNK_BYTES / 4));
+  feed.item = LOCAL_ID;
+  aim_at_rows(o, &feed, batch, m);
+  return feed;
+}
+
+/// The whole work-group takes part.
+INLINE void fetch_rhs(const Feed* feed, int chunk, uint lines) {
+  const uint target = lines + feed->item * 16;
   __global const int* source = feed->rhs + feed->item * 4 + (feed->first_chunk + chunk) * (RHS_CHUNK_BYTES / 4);
   UNROLL for (int slot = 0; slot < RHS_SLOTS; slot += GROUP_SIZE) {
     if (slot + GROUP_SIZE > RHS_SLOTS && slot + feed->item >= RHS_SLOTS) continue;
@@ -58,7 +71,8 @@ INLINE void fetch_lhs_piece(Operands o, LhsRow row, bool has_row, Index chunk, i
 #if LHS_COPY_BYTES > 0
   const bool exists = has_row & is_in_depth & !is_padding(row, run);
   const int elements = RUN_LENGTH % PIECE == 0 || position + PIECE <= RUN_LENGTH ? PIECE : RUN_LENGTH % PIECE;
-  if (LHS_PADDING != 0 && !exists) {
+  // Past the depth, anything will do: it meets the right zero point.
+  if (LHS_PADDING != 0 && is_padding(row, run)) {
     store_piece(target, (uint4)(LHS_PADDING));
   } else {
     __global const char* source = (__global const char*)lhs_piece_address(o, row, run, position);
@@ -76,33 +90,12 @@ INLINE void fetch_lhs_piece(Operands o, LhsRow row, bool has_row, Index chunk, i
 #endif
 }
 
-INLINE void fetch_lhs(Operands o, const Feed* feed, int chunk) {
+INLINE void fetch_lhs(Operands o, const Feed* feed, int chunk, uint lines) {
   const int piece = MOD(feed->item, 8);
-  const uint target =
-      feed->ring + MOD(chunk, STAGES) * STAGE_BYTES + place_of_piece(line_of_row(DIV(feed->item, 8)), piece);
+  const uint target = lines + place_of_piece(line_of_row(DIV(MOD(feed->item, CREW_SIZE), 8)), piece);
   if (piece >= 2 * STEPS) return;
-  UNROLL for (int turn = 0; turn < LHS_SLOTS / GROUP_SIZE; ++turn) {
+  UNROLL for (int turn = 0; turn < LHS_TURNS; ++turn) {
     fetch_lhs_piece(o, feed->rows[turn], feed->has_row[turn], feed->first_chunk + chunk, piece,
-                    target + turn * GROUP_SIZE * 16);
+                    target + turn * CREW_SIZE * 16);
   }
-}
-
-/// Asks for the first AHEAD chunks. Weights set out before the left operand is even computed.
-INLINE void open_feed(Operands o, const Feed* feed) {
-  if (!HAS_CONSTANT_RHS) await_operands(o);
-  NO_UNROLL for (int chunk = 0; chunk < AHEAD; ++chunk) fetch_rhs(feed, chunk);
-  if (HAS_CONSTANT_RHS) await_operands(o);
-  NO_UNROLL for (int chunk = 0; chunk < AHEAD; ++chunk) {
-    fetch_lhs(o, feed, chunk);
-    commit_copies();
-  }
-}
-
-/// Asks for the chunk that is AHEAD of `chunk`, if there is one, as one batch of copies.
-INLINE void fetch_ahead(Operands o, const Feed* feed, int chunk) {
-  if (AHEAD < PART_CHUNKS && chunk + AHEAD < PART_CHUNKS) {
-    fetch_rhs(feed, chunk + AHEAD);
-    fetch_lhs(o, feed, chunk + AHEAD);
-  }
-  commit_copies();
 }

@@ -36,8 +36,8 @@ struct GemmProblem {
   bool is_flat = false;
   /// These three are set only where the matrix units may be used.
   MatrixFormat matrix_format = MatrixFormat::none;
-  /// Whether the left operand lies in that format, in pieces of 16 bytes that are aligned to at least 4.
-  bool has_plain_lhs = false;
+  /// The most bytes of the left operand that one copy can take, or 0 if it must pass through registers.
+  int lhs_copy_bytes = 0;
   bool has_constant_rhs = false;
   /// About what the epilogue takes for one element on a GPU.
   double epilogue_instructions = 0;
@@ -45,6 +45,7 @@ struct GemmProblem {
   bool stores_locally = false;
 
   int elements_in_word() const { return is_integer ? 4 : 1; }
+  bool has_plain_lhs() const { return lhs_copy_bytes > 0; }
   double flops() const;
 };
 

@@ -65,6 +65,11 @@ class GemmGenerator {
     }
   }
 
+  int64_t rows_at_a_time() const {
+    if (config_.loop == GemmLoop::matrix) return nvidia::crew_rows(config_);
+    return config_.loop == GemmLoop::registers ? config_.tile_m : config_.block_m;
+  }
+
   /// The rows whose epilogue is written out. A CPU loops over a long one, which would take seconds to compile.
   int finish_rows() const {
     if (config_.loop == GemmLoop::local) return 4;
@@ -95,8 +100,7 @@ class GemmGenerator {
 
   void define_sizes() {
     const DataType sum_type = job_.anchor().type.data_type;
-    const int64_t rows_at_a_time = config_.loop == GemmLoop::registers ? config_.tile_m : config_.block_m;
-    const bool has_edge_rows = rows_ % rows_at_a_time != 0;
+    const bool has_edge_rows = rows_ % rows_at_a_time() != 0;
     builder_.define({{"BATCHES", problem_.batches},
                      {"M", rows_},
                      {"N", problem_.n},

@@ -24,6 +24,11 @@ struct Product {
   /// What moves each side's integers into the range that the dot product takes.
   int lhs_shift = 0;
   int rhs_shift = 0;
+
+  Shape rhs_batch_shape() const {
+    const Shape shape = rhs.view.shape();
+    return {shape.begin(), shape.end() - 3};
+  }
 };
 
 Product describe_product(const Job& job, const Lowering& lowering);

@@ -151,8 +151,7 @@ class RhsLoader {
     ir::Access source = product_.rhs;
     source.view =
         source.view.grown(0, panels * panel, product_.zero_points.rhs).grown(1, run_pitch_, product_.zero_points.rhs);
-    Shape own_batch = source.view.shape();
-    own_batch.resize(own_batch.size() - 3);
+    const Shape own_batch = product_.rhs_batch_shape();
 
     // Each view keeps the batch axes of a dense tensor of its size, and has axes of its own behind them.
     const auto behind_batch = [&](int64_t size, const ir::Axes& axes) {

@@ -8,6 +8,9 @@ namespace fusecl::kernels::nvidia {
 
 /// See nvidia_layout.cl.
 inline constexpr int64_t kLineBytes = 128;
+/// Four warps multiply together, in bands of this many rows.
+inline constexpr int kTeamSize = 128;
+inline constexpr int64_t kBandRows = 64;
 
 /// The local memory for `lines` lines, with 8 to spare for aligning the start.
 inline size_t bytes_of_lines(int64_t lines) {
@@ -18,6 +21,10 @@ inline size_t bytes_of_lines(int64_t lines) {
 int planes_of(MatrixFormat format);
 /// The chunks of the depth, padded so that each part has as many.
 int64_t chunks_of(const GemmProblem& problem, const GemmConfig& config);
+/// Whether a block has more rows than its teams take at once, and so runs nvidia_panel.cl.
+bool has_panel(const GemmConfig& config);
+/// The rows in a chunk of the left operand. A crew fetches those: the whole work-group or, beside a panel, one team.
+int64_t crew_rows(const GemmConfig& config);
 size_t ring_bytes(const GemmProblem& problem, const GemmConfig& config);
 
 /// What each work-item of a block's group goes on to do, behind the product.

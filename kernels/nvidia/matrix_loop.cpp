@@ -45,7 +45,6 @@ bool has_aligned_pieces(const Product& product, int piece, int count) {
   return (count == 1 || address.is_aligned) && address.condition.empty() && address.tail == 0;
 }
 
-/// The most bytes of the left operand that one copy can take, or 0 if it must pass through registers.
 int bytes_in_copy(const Lowering& lowering, const Product& product) {
   const DataType stored = lowering.storage(product.lhs).data_type;
   const bool is_widened = stored == DataType::f16 && product.problem.matrix_format != MatrixFormat::f16;
@@ -69,13 +68,15 @@ class MatrixLoop {
   void add_to(KernelBuilder& builder) const {
     add_layout(builder);
     add_packed_rhs(builder);
-    if (problem_.has_plain_lhs) add_lhs_addresses(builder);
+    if (problem_.has_plain_lhs()) add_lhs_addresses(builder);
+    builder.define("CREW_SIZE", has_panel(config_) ? kTeamSize : config_.group_size);
+    builder.define("CREW_ROWS", crew_rows(config_));
     builder.define("STAGES", config_.stages);
     builder.define("PARTS", config_.parts);
     builder.define("OVERLAPS", static_cast<int>(overlaps_products(target_, problem_, config_)));
     builder.define("HAS_CONSTANT_RHS", static_cast<int>(problem_.has_constant_rhs));
     builder.define("RHS_IS_PASSING", static_cast<int>(has_passing_rhs()));
-    builder.define("LHS_COPY_BYTES", bytes_in_copy(lowering_, product_));
+    builder.define("LHS_COPY_BYTES", problem_.lhs_copy_bytes);
     builder.define("LHS_IN_REGISTERS", static_cast<int>(has_lhs_in_registers(target_, problem_)));
     builder.define("LHS_PADDING", fmt::format("{:#x}u", static_cast<uint8_t>(product_.zero_points.lhs) * 0x01010101U));
     const Instruction instruction{.units = target_.device.matrix_units,
@@ -86,9 +87,8 @@ class MatrixLoop {
     define_multiply(builder, "MMA", instruction);
     add_instructions(builder, instruction);
     builder.await_operands_in_body();
-    builder.include("nvidia_feed.cl");
-    builder.include("nvidia_multiply.cl");
-    builder.include("nvidia_gemm.cl");
+    for (const char* file : {"nvidia_feed.cl", "nvidia_multiply.cl", "nvidia_sums.cl"}) builder.include(file);
+    builder.include(has_panel(config_) ? "nvidia_panel.cl" : "nvidia_gemm.cl");
   }
 
  private:
@@ -119,8 +119,7 @@ class MatrixLoop {
   }
 
   void add_packed_rhs(KernelBuilder& builder) const {
-    Shape own_batch = product_.rhs.view.shape();
-    own_batch.resize(own_batch.size() - 3);
+    const Shape own_batch = product_.rhs_batch_shape();
     const int64_t chunks = ceil_div(problem_.n, config_.block_n) * chunks_of(problem_, config_);
     const int64_t words = chunks * planes_of(format_) * config_.block_n * kLineBytes / 4;
     ir::Access packed = pack_rhs(element_count(own_batch), chunks, words);
@@ -173,7 +172,7 @@ class MatrixLoop {
 void describe_for_matrix_units(const Lowering& lowering, Product& product) {
   GemmProblem& problem = product.problem;
   problem.matrix_format = format_of(lowering, product);
-  problem.has_plain_lhs = bytes_in_copy(lowering, product) > 0;
+  problem.lhs_copy_bytes = bytes_in_copy(lowering, product);
   problem.has_constant_rhs = lowering.storage(product.rhs).is_constant();
 }
 

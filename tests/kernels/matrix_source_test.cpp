@@ -106,7 +106,8 @@ TEST(MatrixSource, CandidatesFitAndOnlySmallResultsShareOutTheDepth) {
   const kernels::Target target = described_gpu(MatrixUnits::mma_sync);
   kernels::GemmProblem problem{.m = 49, .n = 512, .runs = 9, .run_length = 512};
   problem.matrix_format = kernels::MatrixFormat::f32;
-  problem.has_plain_lhs = problem.has_constant_rhs = true;
+  problem.lhs_copy_bytes = 16;
+  problem.has_constant_rhs = true;
   for (const GemmConfig& config : kernels::gemm_candidates(target, problem))
     EXPECT_LE(config.scratch_bytes(problem), 48U << 10);
   GemmConfig config = kernels::choose_gemm_config(target, problem);
@@ -116,6 +117,17 @@ TEST(MatrixSource, CandidatesFitAndOnlySmallResultsShareOutTheDepth) {
   EXPECT_FALSE(kernels::is_legal(target, problem, config));
   problem.m = 50000;
   EXPECT_EQ(kernels::choose_gemm_config(target, problem).parts, 1);
+}
+
+TEST(MatrixSource, OnlyManyRowsOfAShortDepthKeepAPanel) {
+  const auto keeps_panel = [](int64_t rows, int64_t depth) {
+    TestGraph graph;
+    graph.out(relu(matmul(graph.in({rows, depth}), graph.weights({depth, 256}))));
+    return occurrences_in(make_plan(*graph.ir(), described_gpu(MatrixUnits::wgmma), true).program.source, "Cursor") > 0;
+  };
+  EXPECT_TRUE(keeps_panel(50000, 96));
+  EXPECT_FALSE(keeps_panel(50000, 2048));
+  EXPECT_FALSE(keeps_panel(500, 96));
 }
 
 /// The packing kernel is portable, so the test device runs it, with the rest of the plan cut off.

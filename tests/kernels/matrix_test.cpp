@@ -9,6 +9,7 @@
 #include "framework/session_state.h"
 #include "graph/api/append.h"
 #include "graph/reference/reference.h"
+#include "kernels/nvidia/matrix_config.h"
 #include "tests/support/checks.h"
 #include "tests/support/device_check.h"
 
@@ -49,6 +50,21 @@ class Matrix : public testing::TestWithParam<MatrixUnits> {
   void expect_match(Precision precision) const {
     for (uint32_t turn = 0; turn < (is_full_sweep() ? 20 : 2); ++turn)
       EXPECT_TRUE(matches_reference(graph_, target(precision, turn))) << "turn " << turn;
+  }
+
+  /// Every product takes a configuration of a `kind`, on a device so small that a few hundred rows make many bands.
+  void expect_match_with(const std::function<bool(const GemmConfig&)>& kind) const {
+    for (uint32_t turn = 0; turn < (is_full_sweep() ? 10 : 2); ++turn) {
+      kernels::Target narrowed = target(Precision::f32);
+      narrowed.device.compute_units = 6;
+      narrowed.tuned_gemm = [&, usual = narrowed, random = std::mt19937(turn)](const auto& problem) mutable {
+        std::vector<GemmConfig> configs = kernels::gemm_candidates(usual, problem);
+        std::erase_if(configs,
+                      [&](const GemmConfig& each) { return each.loop != kernels::GemmLoop::matrix || !kind(each); });
+        return configs.at(random() % std::max<size_t>(configs.size(), 1));
+      };
+      EXPECT_TRUE(matches_reference(graph_, narrowed)) << "turn " << turn;
+    }
   }
 
   /// Edges on each side, operands that are copied and that pass through registers, batches, windows and groups.
@@ -107,6 +123,22 @@ TEST_P(Matrix, IntegersAreExact) {
   graph_.out(append(ir::Conv{unpadded, 1, {99, 3}}, {graph_.in({2, 7, 8, 4}, u8), graph_.weights({8, 3, 3, 4}, u8)}));
   graph_.out(append(ir::MatMul{{0, 5}}, {graph_.in({9, 32}), graph_.weights({32, 11}, i8)}));
   expect_match(Precision::f32);
+}
+
+TEST_P(Matrix, Panels) {
+  for (const DataType type : {f16, f32}) {
+    // Depths of less than a chunk, and of more than a ring holds.
+    graph_.out(
+        relu(matmul(graph_.in({1500, 24}, type), graph_.weights({24, 136}, type)) + graph_.in({1500, 136}, type)));
+    graph_.out(matmul(graph_.in({2, 833, 330}, type), graph_.in({2, 330, 30}, type)));
+    graph_.out(
+        conv(graph_.in({3, 21, 20, 16}, type), graph_.weights({40, 3, 3, 16}, type), {}, {.padding = Padding::same}));
+  }
+  graph_.out(append(ir::MatMul{{9, -3}}, {graph_.in({1024, 152}, i8), graph_.weights({152, 72}, i8)}));
+  const ir::Window window(2, {.size = 3, .pad_before = 1, .pad_after = 1});
+  graph_.out(
+      append(ir::Conv{window, 1, {200, 7}}, {graph_.in({1, 33, 31, 16}, u8), graph_.weights({24, 3, 3, 16}, u8)}));
+  expect_match_with(kernels::nvidia::has_panel);
 }
 
 TEST_P(Matrix, SplitFloatsAreAsAccurateAsPlainOnes) {
