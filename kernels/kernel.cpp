@@ -133,7 +133,9 @@ std::string KernelBuilder::write(const ir::Access& access, const Coordinates& at
 }
 
 Kernel KernelBuilder::finish(std::string kind, const Launch& launch, double flops) && {
-  std::string head = macro("GROUP_SIZE", launch.group_size) + "typedef struct {\n";
+  // Equal bodies share an entry point or a case of a chain, which hold these numbers too.
+  std::string head = fmt::format("// {} tiles, {} bytes of scratch\n", launch.tiles, launch.scratch_bytes) +
+                     macro("GROUP_SIZE", launch.group_size) + "typedef struct {\n";
   for (size_t index = 0; index < kernel_.operands.size(); ++index) {
     const Operand& operand = kernel_.operands[index];
     head += fmt::format("  __global {}{}* p{};\n", operand.is_written ? "" : "const ", stored_name(operand.data_type),

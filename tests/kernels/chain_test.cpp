@@ -53,6 +53,14 @@ TestGraph varied_network() {
   return graph;
 }
 
+TEST(Chain, GivesEachCallItsOwnNumberOfTiles) {
+  TestGraph graph;
+  for (const int64_t lists : {4, 9}) graph.out(top_k(graph.in({lists, 64}), 3));
+  const std::string source = make_plan(*graph.ir(), described_gpu(MatrixUnits::wgmma), true).program.source;
+  EXPECT_EQ(occurrences_in(source, "FOR_EACH_TILE(4,"), 1);
+  EXPECT_EQ(occurrences_in(source, "FOR_EACH_TILE(9,"), 1);
+}
+
 TEST(Chain, ManyBodiesAreSharedOutAmongDispatchers) {
   const Plan plan = make_plan(*varied_network().ir(), described_gpu(MatrixUnits::wgmma), true);
   ASSERT_EQ(plan.launches.size(), 2);

@@ -40,6 +40,11 @@ TEST_P(Loops, DepthwiseInLargeStrips) {
   EXPECT_TRUE(matches_reference(graph_, target));
 }
 
+TEST_P(Loops, TopKOfFewerAndOfMoreLists) {
+  for (const int64_t lists : {4, 9, 2}) graph_.out(top_k(graph_.in({lists, 64}), 3));
+  EXPECT_TRUE(matches());
+}
+
 TEST_P(Loops, TopKAndSuppression) {
   // Whole numbers tie often, and the logarithm makes NaN and -infinity of some.
   const Value scores = log(round(graph_.in({2, 3, 700}) * 20));

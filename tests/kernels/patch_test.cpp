@@ -39,6 +39,12 @@ class Patch : public KernelTest {
 
 FUSECL_FOR_KERNEL_CLASSES(Patch, KernelClass::desktop, KernelClass::matrix);
 
+TEST_P(Patch, LayersThatDifferOnlyInTheirItems) {
+  for (const int64_t items : {2, 3}) graph_.out(depthwise(widened(graph_.in({items, 9, 9, 8}), 32), 3, 3, {}));
+  EXPECT_THAT(kinds(), testing::Contains("product_depthwise").Times(2));
+  EXPECT_TRUE(matches_reference(graph_, target()));
+}
+
 TEST_P(Patch, WindowsEdgesAndBothEpilogues) {
   const ConvOptions same{.padding = Padding::same};
   graph_.out(relu(depthwise(silu(widened(graph_.in({2, 19, 23, 16}), 44)), 3, 3, same)));
