@@ -47,10 +47,7 @@ void fail_on_device(const cl::Error& error) {
 }
 
 Device::Context::Context(cl::Device device, cl::Context context)
-    : device_(std::move(device)),
-      info_(describe(device_)),
-
-      context_(std::move(context)) {
+    : device_(std::move(device)), info_(describe(device_)), context_(std::move(context)) {
   // A context has fine-grained buffers only if all its devices do.
   const std::vector<cl::Device> members =
       context_() == nullptr ? std::vector{device_} : context_.getInfo<CL_CONTEXT_DEVICES>();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "kernels/addressing.h"
+#include "kernels/nvidia/chain.h"
 #include "kernels/nvidia/instructions.h"
 #include "kernels/nvidia/matrix_config.h"
 #include "kernels/sweep.h"
@@ -12,6 +13,8 @@
 
 namespace fusecl::kernels::nvidia {
 namespace {
+
+static_assert(kChainGroupSize == 2 * kTeamSize, "nvidia_panel.cl takes the barriers that a second body would");
 
 MatrixFormat format_of(const Lowering& lowering, const Product& product) {
   if (product.problem.is_integer) return MatrixFormat::int8;

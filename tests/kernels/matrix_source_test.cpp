@@ -9,6 +9,7 @@
 #include "graph/mutators/align_pictures.h"
 #include "graph/reference/reference.h"
 #include "kernels/gemm/legality.h"
+#include "kernels/nvidia/matrix_config.h"
 #include "kernels/nvidia/ptx.h"
 #include "tests/support/device_check.h"
 #include "tests/support/plans.h"
@@ -121,9 +122,14 @@ TEST(MatrixSource, CandidatesFitAndOnlySmallResultsShareOutTheDepth) {
 
 TEST(MatrixSource, OnlyManyRowsOfAShortDepthKeepAPanel) {
   const auto keeps_panel = [](int64_t rows, int64_t depth) {
-    TestGraph graph;
-    graph.out(relu(matmul(graph.in({rows, depth}), graph.weights({depth, 256}))));
-    return occurrences_in(make_plan(*graph.ir(), described_gpu(MatrixUnits::wgmma), true).program.source, "Cursor") > 0;
+    const kernels::GemmProblem problem{.m = rows,
+                                       .n = 256,
+                                       .run_length = depth,
+                                       .matrix_format = kernels::MatrixFormat::f32,
+                                       .lhs_copy_bytes = 16,
+                                       .has_constant_rhs = true};
+    const GemmConfig config = kernels::choose_gemm_config(described_gpu(MatrixUnits::wgmma), problem);
+    return config.loop == kernels::GemmLoop::matrix && kernels::nvidia::has_panel(config);
   };
   EXPECT_TRUE(keeps_panel(50000, 96));
   EXPECT_FALSE(keeps_panel(50000, 2048));

@@ -52,18 +52,19 @@ class Matrix : public testing::TestWithParam<MatrixUnits> {
       EXPECT_TRUE(matches_reference(graph_, target(precision, turn))) << "turn " << turn;
   }
 
-  /// Every product takes a configuration of a `kind`, on a device so small that a few hundred rows make many bands.
-  void expect_match_with(const std::function<bool(const GemmConfig&)>& kind) const {
+  /// Every product keeps a panel, on a device so small that a few hundred rows make many bands.
+  void expect_match_with_panels(Precision precision) const {
     for (uint32_t turn = 0; turn < (is_full_sweep() ? 10 : 2); ++turn) {
-      kernels::Target narrowed = target(Precision::f32);
-      narrowed.device.compute_units = 6;
-      narrowed.tuned_gemm = [&, usual = narrowed, random = std::mt19937(turn)](const auto& problem) mutable {
+      kernels::Target small = target(precision);
+      small.device.compute_units = 6;
+      small.tuned_gemm = [usual = small, random = std::mt19937(turn)](const auto& problem) mutable {
         std::vector<GemmConfig> configs = kernels::gemm_candidates(usual, problem);
-        std::erase_if(configs,
-                      [&](const GemmConfig& each) { return each.loop != kernels::GemmLoop::matrix || !kind(each); });
+        std::erase_if(configs, [](const GemmConfig& config) {
+          return config.loop != kernels::GemmLoop::matrix || !kernels::nvidia::has_panel(config);
+        });
         return configs.at(random() % std::max<size_t>(configs.size(), 1));
       };
-      EXPECT_TRUE(matches_reference(graph_, narrowed)) << "turn " << turn;
+      EXPECT_TRUE(matches_reference(graph_, small)) << "turn " << turn;
     }
   }
 
@@ -138,7 +139,12 @@ TEST_P(Matrix, Panels) {
   const ir::Window window(2, {.size = 3, .pad_before = 1, .pad_after = 1});
   graph_.out(
       append(ir::Conv{window, 1, {200, 7}}, {graph_.in({1, 33, 31, 16}, u8), graph_.weights({24, 3, 3, 16}, u8)}));
-  expect_match_with(kernels::nvidia::has_panel);
+  expect_match_with_panels(Precision::f32);
+}
+
+TEST_P(Matrix, PanelsOfTf32) {
+  graph_.out(matmul(graph_.in({1500, 200}), graph_.weights({200, 72})));
+  expect_match_with_panels(Precision::tf32);
 }
 
 TEST_P(Matrix, SplitFloatsAreAsAccurateAsPlainOnes) {
