@@ -1,5 +1,6 @@
+#include <cmath>
+
 #include "graph/fusion/view.h"
-#include "graph/limits.h"
 #include "graph/mutators/mutators.h"
 #include "graph/mutators/rewrite.h"
 #include "graph/reference/reference.h"
@@ -25,6 +26,14 @@ std::vector<bool> find_weight_views(const Graph& graph, const std::vector<int>& 
   return is_weight_view;
 }
 
+/// Each element of a node with an empty operand, such as a sum of no terms or padding around nothing.
+double result_of_nothing(const Node& node) {
+  if (const auto* pad = node.as<Pad>()) return pad->fill;
+  if (const auto* reduce = node.as<Reduce>()) return reduce->identity();
+  if (const auto* pool = node.as<Pool>()) return pool->kind == Pool::Kind::max ? -HUGE_VAL : 0;
+  return node.is<TopK>() ? -1 : 0;
+}
+
 }  // namespace
 
 Graph remove_empty_tensors(const Graph& graph) {
@@ -33,11 +42,8 @@ Graph remove_empty_tensors(const Graph& graph) {
     std::vector<NodeId> filled = node.operands;
     if (std::erase_if(filled, [&](NodeId id) { return result[id].type.size() == 0; }) == 0) return std::nullopt;
     if (node.is<Concat>()) return result.add(node.op, filled);
-    // A sum of no terms, or padding around nothing: the other operands' values do not matter.
-    computed_count("a constant", node.type.size());
-    std::vector<Tensor> zeros;
-    for (const NodeId operand : node.operands) zeros.emplace_back(result[operand].type);
-    return result.add(Constant{reference::evaluate(node, zeros)});
+    const Tensor element = Tensor::filled(moved(node.type, {}), result_of_nothing(node));
+    return result.add(Broadcast{node.type.shape}, {result.add(Constant{element})});
   });
 }
 

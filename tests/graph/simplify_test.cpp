@@ -140,6 +140,20 @@ TEST_F(Simplify, RemovesEmptyTensors) {
   EXPECT_EQ(simplified({pad(empty, {{1, 0}, {0, 0}, PadMode::constant, 7}), reduce_sum(empty, {{0}}),
                         matmul(input({2, 0}), empty)}),
             "");
+  const Value bytes = graph_.input("bytes", {1, 0, 2}, DataType::i8, {{0.5F}, {3}});
+  const PoolOptions padded{.window = {2}, .pad_before = {3}};
+  EXPECT_EQ(simplified({reduce_min(bytes, {{1}}), reduce_product(empty, {{0}}), max_pool(bytes, padded),
+                        average_pool(input({1, 0, 2}), padded), top_k(input({2, 0}), 3),
+                        conv(bytes, weights({4, 2, 2}, DataType::i8), {}, {.pad_before = {3}})}),
+            "");
+}
+
+TEST(SimplifyLarge, DoesNotWorkOutEachSumOfNoTerms) {
+  constexpr int64_t kWide = 1 << 29;
+  Graph graph;
+  graph.output("y", matmul(graph.input("a", {3, 0}), graph.input("b", {0, kWide})) + graph.input("c", {3, kWide}));
+  const ir::Graph result = ir::simplify(*graph.ir());
+  EXPECT_EQ(result[result.outputs()[0].node].name, "c");
 }
 
 TEST_F(Simplify, FoldsBatchNormAndJoinsTheNames) {
