@@ -10,8 +10,8 @@ namespace {
 
 using Kind = ir::Storage::Kind;
 
-/// A cache line, and the widest vector.
-constexpr int64_t kAlignment = 64;
+/// A GPU's cache line, which packed weights must not straddle. It also suits a CPU's widest vector.
+constexpr int64_t kAlignment = 128;
 
 size_t aligned_size(const ir::Storage& storage) {
   return round_up(static_cast<int64_t>(storage.byte_size()), kAlignment);
