@@ -45,7 +45,9 @@ double work_of(const ir::Graph& graph, const ir::Node& node) {
     terms = real(most_cells_in_bounds(operand(0).shape, conv->window) * operand(1).shape.back());
   if (node.is<ir::Resample>()) terms = real(operand(1).shape[1] * operand(3).shape[1]);
   if (node.is<ir::TopK>()) terms = real(operand(0).shape.back());
-  if (const auto* pool = node.as<ir::Pool>()) terms = real(most_cells_in_bounds(operand(0).shape, pool->window));
+  // A pool's cells are not summed in vectors, so each takes as long as an element.
+  if (const auto* pool = node.as<ir::Pool>())
+    terms = kTermsForOne * real(most_cells_in_bounds(operand(0).shape, pool->window));
   return node.is<ir::Reshape>() ? 0 : real(node.type.size()) * std::max(terms / kTermsForOne, 1.0);
 }
 

@@ -47,6 +47,12 @@ CASES = {
         {"n": [8000, 8000]},
         "limit of 268435456",
     ),
+    "a pool of constants": (
+        [1],
+        [node("ConstantOfShape", ["n"], "a"), node("MaxPool", ["a"], "big", kernel_shape=[200, 200]), ADD],
+        {"n": [1, 1, 400, 400]},
+        "limit of 268435456",
+    ),
     "a range": ([1], [node("Range", ["a", "b", "a"], "y")], {"a": 1, "b": BILLION}, "a range of 999999999"),
     "a mirrored pad": ([2], [node("Pad", ["x", "n"], "y", mode="edge")], {"n": [0, BILLION]}, "a padded axis"),
     "a resize": (
