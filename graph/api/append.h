@@ -15,6 +15,9 @@ inline Value append(ir::ScalarOp op, const std::vector<Value>& operands) {
   return append(ir::Elementwise{op}, operands);
 }
 
+/// A constant that was worked out from a few numbers, and may be far larger than the model's file.
+Value table_constant(const Graph& graph, Tensor tensor);
+
 /// `ir::describe_call` on those of `operands` that are present.
 std::string describe_call(std::string_view name, const std::vector<Value>& operands);
 

@@ -72,7 +72,8 @@ class Batcher {
 
   Value copy(const ir::Node& node) {
     const auto* constant = node.as<ir::Constant>();
-    return constant != nullptr ? batch_.constant(constant->tensor) : on_values(node.op, node);
+    if (constant == nullptr) return on_values(node.op, node);
+    return constant->is_table ? table_constant(batch_, constant->tensor) : batch_.constant(constant->tensor);
   }
 
   /// One copy of `node` for each item, which works for any node.

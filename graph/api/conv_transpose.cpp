@@ -34,7 +34,7 @@ Value split_into_phases(const Value& weights, int axis, const ir::WindowAxis& al
   }
   ir::Pad one_zero{Shape(weights.rank()), Shape(weights.rank()), static_cast<double>(zero_point)};
   one_zero.after[axis] = 1;
-  return gather(append(one_zero, {weights}), weights.graph().constant(taps), axis);
+  return gather(append(one_zero, {weights}), table_constant(weights.graph(), taps), axis);
 }
 
 /// For each channel of the phased result, the output that it belongs to.
@@ -114,7 +114,7 @@ PhasedConv::PhasedConv(const Value& x, const Value& transposed_weights, const Va
 
   if (!transposed_bias) return;
   if (transposed_bias.shape() != Shape{outputs}) fail("the bias must be [{}]", outputs);
-  bias = gather(transposed_bias, x.graph().constant(Tensor({phased_shape[0]}, channels)));
+  bias = gather(transposed_bias, table_constant(x.graph(), Tensor({phased_shape[0]}, channels)));
 }
 
 Value PhasedConv::interleave(const Value& phases) const {

@@ -28,12 +28,12 @@ Value gather_at(const Value& x, const std::vector<Value>& coordinates) {
 
 }  // namespace
 
-Value counting(Graph graph, const Shape& shape) {
+Value counting(const Graph& graph, const Shape& shape) {
   computed_count("a table of positions", element_count(shape));
   Tensor positions({DataType::i32, shape});
   const std::span<int32_t> elements = positions.data<int32_t>();
   std::iota(elements.begin(), elements.end(), 0);
-  return graph.constant(positions);
+  return table_constant(graph, positions);
 }
 
 Value positions_along(const Value& x, int axis) {

@@ -6,7 +6,7 @@
 namespace fusecl {
 
 /// The i32 constant 0, 1, 2, ... laid out in `shape`.
-Value counting(Graph graph, const Shape& shape);
+Value counting(const Graph& graph, const Shape& shape);
 /// The same along `axis`, so that it broadcasts against `x`.
 Value positions_along(const Value& x, int axis);
 

@@ -67,6 +67,10 @@ Value append(ir::Op op, const std::vector<Value>& operands) {
   return {graph, graph->add(std::move(op), std::move(ids))};
 }
 
+Value table_constant(const Graph& graph, Tensor tensor) {
+  return {graph.ir(), graph.ir()->add(ir::Constant{.tensor = std::move(tensor), .is_table = true})};
+}
+
 std::string describe_call(std::string_view name, const std::vector<Value>& operands) {
   std::vector<TensorType> types;
   for (const Value& operand : operands) {

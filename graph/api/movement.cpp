@@ -142,7 +142,7 @@ Value pad(const Value& x, const PadOptions& options) {
       for (int64_t cell = 0; cell < std::ssize(cells); ++cell) {
         cells[cell] = static_cast<int32_t>(source_cell(cell - options.before[axis], x.dim(axis), options.mode));
       }
-      result = gather(result, x.graph().constant(Tensor({padded.shape[axis]}, cells)), axis);
+      result = gather(result, table_constant(x.graph(), Tensor({padded.shape[axis]}, cells)), axis);
     }
     return result;
   });

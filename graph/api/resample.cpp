@@ -77,12 +77,13 @@ ResampleTable nearest_table(std::vector<int32_t> indices) {
 }
 
 Value resample(const Value& x, const ResampleTable& rows, const ResampleTable& columns, int fraction_bits) {
-  Graph graph = x.graph();
+  const Graph graph = x.graph();
   std::vector<Value> operands{x};
   for (const ResampleTable* table : {&rows, &columns}) {
     const Shape shape{std::ssize(table->indices) / table->taps, table->taps};
-    operands.push_back(graph.constant(Tensor(shape, table->indices)));
-    operands.push_back(graph.constant(weights_of(*table, {accumulator_type(x.data_type()), shape}, fraction_bits)));
+    operands.push_back(table_constant(graph, Tensor(shape, table->indices)));
+    operands.push_back(
+        table_constant(graph, weights_of(*table, {accumulator_type(x.data_type()), shape}, fraction_bits)));
   }
   return append(ir::Resample{}, operands);
 }

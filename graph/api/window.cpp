@@ -99,7 +99,7 @@ Value window_mean(const Value& x, const ir::Window& window, const Tensor& counts
   expect_float(x);
   Tensor factors = counts.converted(DataType::f32).clone();
   for (float& factor : factors.data<float>()) factor = 1 / std::max(factor, 1.0F);
-  return cast(append(ir::Pool{ir::Pool::Kind::sum, window}, {x}) * x.graph().constant(factors), x.data_type());
+  return cast(append(ir::Pool{ir::Pool::Kind::sum, window}, {x}) * table_constant(x.graph(), factors), x.data_type());
 }
 
 Value normalize_local_response(const Value& x, int axis, const LocalResponseOptions& options) {

@@ -17,6 +17,8 @@ struct Input {
 
 struct Constant {
   Tensor tensor;
+  /// Whether it was worked out from a few numbers, as a range is. Only weights raise the limit on folding.
+  bool is_table = false;
 
   static std::string_view name() { return "constant"; }
   TensorType infer(Operands operands) const {

@@ -90,7 +90,9 @@ std::vector<Tensor> fold(const ir::Graph& graph, const std::vector<ir::NodeId>& 
   const ir::Node* dearest = nullptr;
   for (const auto& [id, count] : count_uses(graph, wanted, known)) {
     const ir::Node& node = graph[id];
-    const bool is_given = node.is<ir::Constant>() || known.contains(id);
+    const auto* constant = node.as<ir::Constant>();
+    if (constant != nullptr && constant->is_table) continue;
+    const bool is_given = constant != nullptr || known.contains(id);
     work += is_given ? -kPassesOverWeights * static_cast<double>(node.type.size()) : work_of(graph, node);
     if (!is_given && (dearest == nullptr || work_of(graph, node) > work_of(graph, *dearest))) dearest = &node;
   }

@@ -54,6 +54,7 @@ CASES = {
         "limit of 268435456",
     ),
     "a range": ([1], [node("Range", ["a", "b", "a"], "y")], {"a": 1, "b": BILLION}, "a range of 999999999"),
+    "a mask from tables": ([8, 2**24], [node("Trilu", ["x"], "y")], {}, "limit of 268435456"),
     "a mirrored pad": ([2], [node("Pad", ["x", "n"], "y", mode="edge")], {"n": [0, BILLION]}, "a padded axis"),
     "a resize": (
         [1, 1, 1, 1],

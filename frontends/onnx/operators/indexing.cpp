@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "frontends/onnx/operators.h"
+#include "graph/api/append.h"
 #include "graph/api/axes.h"
 #include "graph/api/gathers.h"
 #include "graph/limits.h"
@@ -83,7 +84,7 @@ Results scatter_by_coordinates(const Operation& op) {
     }
     sources[row] = static_cast<int32_t>(rows + update);
   }
-  return reshape(gather(slices, op.graph().constant(Tensor({rows}, sources))), x.shape());
+  return reshape(gather(slices, table_constant(op.graph(), Tensor({rows}, sources))), x.shape());
 }
 
 Results pad_edges(const Operation& op) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "frontends/onnx/operators.h"
+#include "graph/api/append.h"
 #include "graph/api/axes.h"
 #include "graph/limits.h"
 #include "utils/data_type.h"
@@ -46,7 +47,7 @@ Results range(const Operation& op) {
   const int64_t count = std::max<int64_t>(from_double<int64_t>(std::ceil((limit - start) / delta)), 0);
   Tensor values({op.input(0).data_type(), {computed_count("a range", count)}});
   for (int64_t index = 0; index < count; ++index) values.set(index, start + static_cast<double>(index) * delta);
-  return op.graph().constant(values);
+  return table_constant(op.graph(), values);
 }
 
 Results branch(const Operation& op) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "frontends/tflite/operators.h"
+#include "graph/api/append.h"
 #include "graph/api/axes.h"
 #include "graph/limits.h"
 #include "utils/shape.h"
@@ -114,7 +115,7 @@ Results range(const Operation& op) {
   Tensor values({op.output_type().data_type, {computed_count("a range", static_cast<int64_t>(count))}});
   for (int64_t index = 0; index < values.size(); ++index)
     values.set(index, index == 0 ? start : values.at(index - 1) + step);
-  return op.graph().constant(values);
+  return table_constant(op.graph(), values);
 }
 
 Results broadcast_arguments(const Operation& op) {
