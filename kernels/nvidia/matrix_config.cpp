@@ -67,7 +67,7 @@ struct Load {
   }
 };
 
-// The constants are fitted to 1,800 timings of blocks on an H200, and 200 of panels on an H100.
+// The constants are fitted to 1,800 timings of blocks on an H200. Those of panels were checked on an H100.
 constexpr double kCopyLine = 1.07;
 
 Load load_of(const Target& target, const GemmProblem& problem, const GemmConfig& config, const Sequel& sequel) {
