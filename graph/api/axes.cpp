@@ -11,6 +11,12 @@ void expect_two_spatial_axes(const Value& x) {
   if (x.rank() != 4) fail("it takes [batch, height, width, channels]");
 }
 
+std::vector<bool> axis_mask(const Value& x, const std::vector<int>& axes) {
+  std::vector<bool> mask(x.rank());
+  for (const int axis : axes) mask[resolve_axis(axis, x.shape())] = true;
+  return mask;
+}
+
 Value swap_axes(const Value& x, int first, int second) {
   std::vector<int> order = all_axes(x.rank());
   std::swap(order[resolve_axis(first, x.shape())], order[resolve_axis(second, x.shape())]);
@@ -25,8 +31,7 @@ Value with_new_axis(const Value& x, int64_t axis) {
 }
 
 Value without_axes(const Value& x, const std::vector<int>& axes) {
-  std::vector<bool> drops(x.rank());
-  for (const int axis : axes) drops[resolve_axis(axis, x.shape())] = true;
+  const std::vector<bool> drops = axis_mask(x, axes);
   Shape shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (drops[axis] && x.dim(axis) != 1) fail("axis {} of {} does not have size 1", axis, to_string(x.shape()));

@@ -8,6 +8,9 @@ namespace fusecl {
 /// Throws unless `x` is [batch, height, width, channels].
 void expect_two_spatial_axes(const Value& x);
 
+/// For each axis of `x`, whether it is among `axes`.
+std::vector<bool> axis_mask(const Value& x, const std::vector<int>& axes);
+
 Value swap_axes(const Value& x, int first, int second);
 /// `x` with one more axis, of size 1, which is `axis` of the result.
 Value with_new_axis(const Value& x, int64_t axis);

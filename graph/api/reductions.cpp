@@ -16,8 +16,7 @@ using Kind = ir::Reduce::Kind;
 
 /// One `Reduce` for each run of neighbouring axes. The result keeps its rank, and has the accumulator's type.
 Value reduce_runs(Kind kind, Value x, const std::vector<int>& axes) {
-  std::vector<bool> mask(x.rank());
-  for (const int axis : axes) mask[resolve_axis(axis, x.shape())] = true;
+  const std::vector<bool> mask = axis_mask(x, axes);
   for (int end = x.rank(); end > 0; --end) {
     int begin = end;
     while (begin > 0 && mask[begin - 1]) --begin;
